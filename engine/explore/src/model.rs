@@ -1,0 +1,164 @@
+//! What a search needs of a model.
+//!
+//! A state is either a row in one worker's pool, named by its index, or part of a *chunk*:
+//! self-contained bytes that any worker, process or later release of the same model can load.
+
+use std::ops::{ControlFlow, Range};
+
+use crate::Liveness;
+
+pub trait Model: Sync {
+    type Fault: Fault;
+    type Worker<'a>: Worker<Fault = Self::Fault>
+    where
+        Self: 'a;
+
+    fn needs(&self) -> Needs;
+
+    /// How many actions there are. [`Successor::action`] is below this.
+    fn actions(&self) -> u32;
+
+    /// The temporal properties to check, if there are any.
+    fn liveness(&self) -> Option<&Liveness> {
+        None
+    }
+
+    /// Enumerates the initial states, repeats included and always in the same order, as chunks
+    /// of bounded size. Holds about `memory` bytes at most, however many states there are.
+    fn initial_states(
+        &self,
+        memory: usize,
+        sink: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(), Self::Fault>;
+
+    /// Makes the worker numbered `index`, which keeps its own memory to about `memory` bytes.
+    /// Call it, and [`Self::initial_states`], on a thread with [`Needs::stack`] bytes of stack.
+    fn worker(&self, index: usize, memory: usize) -> Self::Worker<'_>;
+}
+
+/// Why a check or an evaluation failed.
+pub trait Fault: Clone + Send + 'static {
+    /// Of the faults met in one level, one of the least rank is reported.
+    fn rank(&self) -> u32;
+
+    /// Whether a search may go on past it: a violation, as against an error.
+    fn is_violation(&self) -> bool;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    /// Call [`Worker::check_step`] on every step, those to known or rejected states too.
+    pub step_checks: bool,
+    /// Different states may share a fingerprint on purpose, as under VIEW or SYMMETRY.
+    pub merges_states: bool,
+    /// The model has effects or reads running totals: search on one worker, finish each state
+    /// before the next, and call [`Worker::observe`] before each expansion and check.
+    pub lockstep: bool,
+    /// With `lockstep`: call [`Worker::recall`] before each expansion.
+    pub history: bool,
+    /// Bytes of stack for any thread that evaluates.
+    pub stack: usize,
+}
+
+/// One thread's evaluator, with its pool of states. States leave the pool only from its end.
+pub trait Worker {
+    type Fault: Fault;
+
+    /// How many states the pool holds.
+    fn pooled(&self) -> u32;
+
+    fn truncate(&mut self, states: u32);
+
+    /// Appends a chunk's states, which lie at `level` (1 for initial states), to the pool.
+    /// `None` if the bytes are not a chunk of this model.
+    fn load(&mut self, chunk: &[u8], level: u64) -> Option<Range<u32>>;
+
+    /// Adds a state to the chunk that is being written, and returns the bytes in it so far.
+    /// The state may leave the pool before the chunk is finished.
+    fn save(&mut self, state: u32) -> usize;
+
+    /// Appends the chunk to `out` and starts the next. States keep the order of their saving.
+    fn finish_chunk(&mut self, out: &mut Vec<u8>);
+
+    /// The fingerprint of a pooled state. All 128 bits are well mixed.
+    fn fingerprint(&mut self, state: u32) -> Result<u128, Self::Fault>;
+
+    /// Whether an initial state passes the state constraints.
+    fn admits_initial(&mut self, state: u32) -> Result<bool, Self::Fault>;
+
+    /// Appends the successors of a state to the pool and describes them in `out`, in an order
+    /// that depends only on the state. After a fault, `out` holds those that came before it.
+    fn expand(&mut self, state: u32, out: &mut Vec<Successor>) -> Result<(), Self::Fault>;
+
+    /// [`Self::expand`] for one action.
+    fn expand_action(&mut self, state: u32, action: u32, out: &mut Vec<Successor>) -> Result<(), Self::Fault>;
+
+    /// Checks an initial state: the invariants, and whatever must hold at the start.
+    fn check_initial(&mut self, state: u32) -> Result<(), Self::Fault>;
+
+    /// Checks the invariants in a successor.
+    fn check_state(&mut self, state: u32) -> Result<(), Self::Fault>;
+
+    fn check_step(&mut self, from: u32, to: u32) -> Result<(), Self::Fault>;
+
+    /// Sets bit `i` of `bits`, which arrive zeroed, if state atom `i` holds. See [`Liveness`].
+    fn state_atoms(&mut self, _state: u32, _bits: &mut [u64]) -> Result<(), Self::Fault> {
+        Ok(())
+    }
+
+    /// Likewise for step atoms. `from` and `to` are equal for the stuttering step.
+    fn step_atoms(&mut self, _from: u32, _to: u32, _bits: &mut [u64]) -> Result<(), Self::Fault> {
+        Ok(())
+    }
+
+    /// Tells the model how far the search is. It breaks to end the search early, without error.
+    fn observe(&mut self, _totals: &Totals) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// Tells the model the behaviour that ends in the state about to be expanded.
+    fn recall(&mut self, _history: &Trace) {}
+
+    /// Varies the model's random draws, which otherwise depend only on the state.
+    fn reseed(&mut self, _seed: u64) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Successor {
+    /// Meaningless unless `admitted`.
+    pub fingerprint: u128,
+    /// Its index in the pool.
+    pub state: u32,
+    pub action: u32,
+    /// How many generated states it counts for: one step may be derived in several ways.
+    pub weight: u32,
+    /// Whether the constraints let it into the state graph.
+    pub admitted: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub generated: u64,
+    pub distinct: u64,
+    pub initial: u64,
+    pub queued: u64,
+    pub depth: u64,
+    /// Behaviours begun, in a simulation.
+    pub walks: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trace {
+    pub steps: Vec<TraceStep>,
+    /// For a lasso: the index that follows the last state, and the action that leads there.
+    /// The action is `None` if the behaviour stutters for ever in its last state.
+    pub back_to: Option<(usize, Option<u32>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TraceStep {
+    /// A chunk that holds this one state.
+    pub state: Vec<u8>,
+    /// `None` for the first state.
+    pub action: Option<u32>,
+}
