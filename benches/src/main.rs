@@ -1,1 +1,86 @@
-fn main() {}
+//! Measures the release binary on tables of models, and tests it against kills, damage and a
+//! full disk. Every run's answer is checked against the table before anything is reported.
+
+mod case;
+mod faults;
+mod measure;
+mod table;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand};
+
+use crate::case::Case;
+use crate::measure::Trawl;
+
+#[derive(Parser)]
+#[command(about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Time each row, beside TLC or beside another memory budget, and print a Markdown table
+    Table(table::Options),
+    /// Kill runs at random moments, and resume them with other workers and memory
+    Kill(faults::KillOptions),
+    /// Flip a bit in, cut short and delete each file of a stopped run, and resume it
+    Damage(faults::DamageOptions),
+    /// Let a run fill a small file system, then make room and resume it
+    FullDisk(faults::FullDiskOptions),
+}
+
+/// Which models to run, and with what.
+#[derive(Args)]
+struct Selection {
+    /// Tab-separated cases: id, module, config, flags, uses, verdict, distinct, depth, trace
+    table: PathBuf,
+    /// Run only the rows whose id starts with one of these
+    prefixes: Vec<String>,
+    /// Skip the rows that use any of these tags
+    #[arg(long, value_delimiter = ',')]
+    without: Vec<String>,
+    /// The binary to run
+    #[arg(long, default_value = "target/release/trawl")]
+    trawl: PathBuf,
+    /// Where run directories go; keep it off a RAM disk when measuring
+    #[arg(long, default_value = "target")]
+    scratch: PathBuf,
+    #[arg(long, default_value_t = 2)]
+    workers: usize,
+}
+
+impl Selection {
+    fn cases(&self) -> Result<Vec<Case>> {
+        let mut cases = case::read_table(&self.table)?;
+        cases.retain(|case| {
+            (self.prefixes.is_empty() || self.prefixes.iter().any(|prefix| case.id.starts_with(prefix)))
+                && !self.without.iter().any(|tag| case.uses(tag))
+        });
+        anyhow::ensure!(!cases.is_empty(), "no row of {} is selected", self.table.display());
+        Ok(cases)
+    }
+
+    fn trawl(&self) -> Result<Trawl> {
+        let missing = || format!("cannot find {}; run `cargo build --release`", self.trawl.display());
+        Ok(Trawl { program: self.trawl.canonicalize().with_context(missing)?, workers: self.workers })
+    }
+
+    fn scratch(&self) -> Result<tempfile::TempDir> {
+        let unusable = || format!("cannot make a directory in {}", self.scratch.display());
+        let parent = self.scratch.canonicalize().with_context(unusable)?;
+        tempfile::Builder::new().prefix("bench-").tempdir_in(parent).with_context(unusable)
+    }
+}
+
+fn main() -> Result<()> {
+    match Cli::parse().command {
+        Command::Table(options) => table::run(&options),
+        Command::Kill(options) => faults::kill(&options),
+        Command::Damage(options) => faults::damage(&options),
+        Command::FullDisk(options) => faults::full_disk(&options),
+    }
+}

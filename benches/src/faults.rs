@@ -1,0 +1,211 @@
+//! Interruptions of real runs. Each must end in the table's answer or in an error that says why.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use bytesize::ByteSize;
+use clap::Args;
+use walkdir::WalkDir;
+
+use crate::Selection;
+use crate::measure::{self, Trawl};
+
+/// A ballast larger than this means that the file system is not a small one made for the test.
+const LARGEST_BALLAST: ByteSize = ByteSize::gib(2);
+
+#[derive(Args)]
+pub struct KillOptions {
+    #[command(flatten)]
+    selection: Selection,
+    /// Start runs until this many have been killed
+    #[arg(long, default_value_t = 100)]
+    kills: u32,
+    /// Each start takes one of these budgets, and from one worker to twice --workers
+    #[arg(long, value_delimiter = ',', default_value = "64MiB,96MiB,128MiB")]
+    memory: Vec<ByteSize>,
+    /// The longest time from a start to its kill, in seconds
+    #[arg(long, default_value_t = 4.0)]
+    longest: f64,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+pub fn kill(options: &KillOptions) -> Result<()> {
+    let selection = &options.selection;
+    let mut random = fastrand::Rng::with_seed(options.seed);
+    let mut kills = 0;
+    for case in selection.cases()?.iter().cycle() {
+        let dir = selection.scratch()?;
+        let earlier_kills = kills;
+        let answer = loop {
+            let trawl = Trawl { workers: random.usize(1..=2 * selection.workers), ..selection.trawl()? };
+            let mut command = trawl.check(case, dir.path(), random.choice(&options.memory).copied())?;
+            let mut stdout = tempfile::NamedTempFile::new()?;
+            command.args(["--checkpoint-every", "1s"]).stderr(Stdio::null());
+            let mut child = command.stdout(stdout.as_file_mut().try_clone()?).spawn()?;
+            if kills < options.kills {
+                thread::sleep(Duration::from_secs_f64(options.longest * random.f64()));
+                if child.try_wait()?.is_none() {
+                    child.kill()?;
+                    child.wait()?;
+                    kills += 1;
+                    continue;
+                }
+            }
+            break measure::read_json(child.wait()?, &fs::read_to_string(stdout.path())?)?;
+        };
+        case.judge(&answer)?;
+        let survived = kills - earlier_kills;
+        println!("{}: right after {survived} kills, last resumed at {}", case.id, answer.resumed_at);
+        if kills >= options.kills {
+            break;
+        }
+    }
+    Ok(())
+}
+
+#[derive(Args)]
+pub struct DamageOptions {
+    #[command(flatten)]
+    selection: Selection,
+    #[arg(long, default_value = "64MiB")]
+    memory: ByteSize,
+    /// When to stop the run that is then damaged
+    #[arg(long, default_value = "3s")]
+    stop_after: String,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Harm {
+    FlipBit,
+    CutShort,
+    Delete,
+}
+
+pub fn damage(options: &DamageOptions) -> Result<()> {
+    let selection = &options.selection;
+    let trawl = selection.trawl()?;
+    let mut random = fastrand::Rng::with_seed(options.seed);
+    for case in &selection.cases()? {
+        let stopped = selection.scratch()?;
+        let mut command = trawl.check(case, stopped.path(), Some(options.memory))?;
+        command.args(["--checkpoint-every", "1s", "--max-time", &options.stop_after]);
+        let verdict = measure::trawl(&mut command, stopped.path())?.answer.verdict;
+        ensure!(verdict == "stopped", "{}: the run did not stop but ended with {verdict}", case.id);
+        let files = files_under(stopped.path())?;
+        for harm in [Harm::FlipBit, Harm::CutShort, Harm::Delete] {
+            for file in &files {
+                let copy = selection.scratch()?;
+                copy_files(&files, stopped.path(), copy.path())?;
+                if !inflict(harm, &copy.path().join(file), &mut random)? {
+                    continue;
+                }
+                let what = format!("{}: {harm:?} {}", case.id, file.display());
+                let mut resume = trawl.resume(copy.path(), Some(options.memory));
+                let answer = measure::trawl(&mut resume, copy.path()).context(what.clone())?.answer;
+                if answer.verdict == "error" && !answer.error.is_empty() {
+                    println!("{what}: {}", answer.error);
+                } else {
+                    case.judge(&answer).context(what.clone())?;
+                    println!("{what}: right, resumed at {}", answer.resumed_at);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn files_under(root: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in WalkDir::new(root).sort_by_file_name() {
+        let entry = entry?;
+        if entry.file_type().is_file() {
+            files.push(entry.path().strip_prefix(root)?.to_owned());
+        }
+    }
+    Ok(files)
+}
+
+fn copy_files(files: &[PathBuf], from: &Path, to: &Path) -> Result<()> {
+    for file in files {
+        fs::create_dir_all(to.join(file.parent().unwrap_or(Path::new(""))))?;
+        fs::copy(from.join(file), to.join(file))?;
+    }
+    Ok(())
+}
+
+/// False if the file is empty and so cannot be harmed in this way.
+fn inflict(harm: Harm, path: &Path, random: &mut fastrand::Rng) -> Result<bool> {
+    let mut bytes = fs::read(path)?;
+    let length = bytes.len();
+    match harm {
+        Harm::Delete => return Ok(fs::remove_file(path).map(|()| true)?),
+        _ if length == 0 => return Ok(false),
+        Harm::FlipBit => bytes[random.usize(..length)] ^= 1 << random.u8(..8),
+        Harm::CutShort => bytes.truncate(random.usize(..length)),
+    }
+    fs::write(path, bytes)?;
+    Ok(true)
+}
+
+#[derive(Args)]
+pub struct FullDiskOptions {
+    /// --scratch must be on a small file system, such as the one that scripts/small-disk makes
+    #[command(flatten)]
+    selection: Selection,
+    #[arg(long, default_value = "64MiB")]
+    memory: ByteSize,
+    /// How much of the file system is free for the first attempt; one trial for each
+    #[arg(long, value_delimiter = ',', default_value = "0,1MiB,16MiB,48MiB")]
+    room: Vec<ByteSize>,
+}
+
+pub fn full_disk(options: &FullDiskOptions) -> Result<()> {
+    let selection = &options.selection;
+    let trawl = selection.trawl()?;
+    for case in &selection.cases()? {
+        for room in &options.room {
+            let scratch = selection.scratch()?;
+            let (dir, ballast) = (scratch.path().join("run"), scratch.path().join("ballast"));
+            fill(&ballast, *room)?;
+            let attempt = || {
+                let mut command = trawl.check(case, &dir, Some(options.memory))?;
+                measure::trawl(command.args(["--checkpoint-every", "1s"]), &dir).map(|run| run.answer)
+            };
+            let first = attempt()?;
+            let stopped = ["error", "stopped"].contains(&first.verdict.as_str());
+            ensure!(stopped, "{}: ended with {} in {room}; give it less room", case.id, first.verdict);
+            fs::remove_file(&ballast)?;
+            let second = attempt()?;
+            case.judge(&second)?;
+            let resumed_at = second.resumed_at;
+            println!(
+                "{} in {room}: {} {}; then right, from {resumed_at}",
+                case.id, first.verdict, first.error
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Fills the file system with one file, but for `room`.
+fn fill(ballast: &Path, room: ByteSize) -> Result<()> {
+    let mut file = File::create(ballast)?;
+    let block = vec![0x5a; 1 << 20];
+    for _ in 0..LARGEST_BALLAST.as_u64() >> 20 {
+        match file.write_all(&block) {
+            Err(error) if error.kind() == std::io::ErrorKind::StorageFull => {
+                return Ok(file.set_len(file.metadata()?.len().saturating_sub(room.as_u64()))?);
+            }
+            written => written?,
+        }
+    }
+    bail!("--scratch has more than {LARGEST_BALLAST} free; see scripts/small-disk")
+}

@@ -1,0 +1,109 @@
+//! The timing table: one Markdown row for each model, printed as soon as it is measured.
+
+use anyhow::{Result, ensure};
+use bytesize::ByteSize;
+use clap::Args;
+
+use crate::Selection;
+use crate::case::Case;
+use crate::measure::{self, Measurement};
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    selection: Selection,
+    /// trawl's memory budget; a run that exceeds it fails
+    #[arg(long)]
+    memory: Option<ByteSize>,
+    /// Also run trawl with this budget, and give the slowdown against it
+    #[arg(long, value_name = "MEMORY")]
+    baseline_memory: Option<ByteSize>,
+    /// Also run TLC, as in 'java -XX:+UseParallelGC -cp tla2tools.jar', and give the speed-up
+    #[arg(long, value_name = "COMMAND")]
+    tlc: Option<String>,
+}
+
+#[derive(Default)]
+struct Ratios {
+    slowdowns: Vec<f64>,
+    speedups: Vec<f64>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let cases = options.selection.cases()?;
+    let mut header = vec!["Model", "States", "Time", "States/s", "Peak memory", "Peak disk", "Disk B/state"];
+    if options.baseline_memory.is_some() {
+        header.extend(["Baseline time", "Slowdown"]);
+    }
+    if options.tlc.is_some() {
+        header.extend(["TLC time", "TLC memory", "TLC disk", "Speed-up"]);
+    }
+    println!("| {} |\n|---|{}", header.join(" | "), "---:|".repeat(header.len() - 1));
+    let mut ratios = Ratios::default();
+    let mut failed = 0;
+    for case in &cases {
+        match row(options, case, &mut ratios) {
+            Ok(cells) => println!("| {} | {} |", case.id, cells.join(" | ")),
+            Err(error) => {
+                println!("| {} | failed |", case.id);
+                eprintln!("{error:#}");
+                failed += 1;
+            }
+        }
+    }
+    ensure!(failed == 0, "{failed} of {} rows failed, so there is no mean", cases.len());
+    for (name, ratios) in [("slowdown", ratios.slowdowns), ("speed-up", ratios.speedups)] {
+        if !ratios.is_empty() {
+            let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
+            println!("\nGeometric mean of the {name}, {} workers: {mean:.2}", options.selection.workers);
+        }
+    }
+    Ok(())
+}
+
+fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String>> {
+    let selection = &options.selection;
+    let ours = time_trawl(selection, case, options.memory)?;
+    let states = ours.answer.distinct as f64;
+    let mut cells = vec![
+        ours.answer.distinct.to_string(),
+        seconds(&ours),
+        format!("{:.0}", states / ours.seconds),
+        size(ours.peak_memory),
+        size(ours.peak_disk),
+        format!("{:.1}", ours.peak_disk as f64 / states.max(1.0)),
+    ];
+    if options.baseline_memory.is_some() {
+        let baseline = time_trawl(selection, case, options.baseline_memory)?;
+        let slowdown = ours.seconds / baseline.seconds;
+        cells.extend([seconds(&baseline), format!("{slowdown:.2}")]);
+        ratios.slowdowns.push(slowdown);
+    }
+    if let Some(java) = &options.tlc {
+        let tlc = measure::tlc(java, case, selection.scratch()?.path(), selection.workers)?;
+        case.judge(&tlc.answer).map_err(|error| error.context("TLC"))?;
+        let speedup = tlc.seconds / ours.seconds;
+        cells.extend([seconds(&tlc), size(tlc.peak_memory), size(tlc.peak_disk), format!("{speedup:.1}")]);
+        ratios.speedups.push(speedup);
+    }
+    Ok(cells)
+}
+
+fn time_trawl(selection: &Selection, case: &Case, memory: Option<ByteSize>) -> Result<Measurement> {
+    let dir = selection.scratch()?;
+    let run = measure::trawl(&mut selection.trawl()?.check(case, dir.path(), memory)?, dir.path())?;
+    case.judge(&run.answer)?;
+    if let Some(memory) = memory {
+        let peak = size(run.peak_memory);
+        ensure!(run.peak_memory <= memory.as_u64(), "{}: used {peak} of a budget of {memory}", case.id);
+    }
+    Ok(run)
+}
+
+fn seconds(run: &Measurement) -> String {
+    format!("{:.2} s", run.seconds)
+}
+
+fn size(bytes: u64) -> String {
+    ByteSize(bytes).to_string()
+}
