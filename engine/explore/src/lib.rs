@@ -1,7 +1,14 @@
 //! Searches over any [`Model`]. Knows no TLA+.
 
 mod model;
+mod options;
+mod outcome;
+mod search;
 mod temporal;
 
 pub use model::{Fault, Model, Needs, Successor, Totals, Trace, TraceStep, Worker};
+pub use options::{Hooks, Observer, OnViolation, Options, Tuning};
+pub use outcome::{ActionCounts, Ending, Error, Notice, Outcome, Phase, Progress, Widths};
+pub use search::search;
 pub use temporal::{Fairness, Formula, Liveness, Property};
+pub use trawl_storage::{Error as StorageError, RunDir};

@@ -91,7 +91,8 @@ pub trait Worker {
     fn expand(&mut self, state: u32, out: &mut Vec<Successor>) -> Result<(), Self::Fault>;
 
     /// [`Self::expand`] for one action.
-    fn expand_action(&mut self, state: u32, action: u32, out: &mut Vec<Successor>) -> Result<(), Self::Fault>;
+    fn expand_action(&mut self, state: u32, action: u32, out: &mut Vec<Successor>)
+    -> Result<(), Self::Fault>;
 
     /// Checks an initial state: the invariants, and whatever must hold at the start.
     fn check_initial(&mut self, state: u32) -> Result<(), Self::Fault>;

@@ -1,0 +1,95 @@
+//! What a caller asks of a search, and how it listens in.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use crate::{Progress, Trace};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// At least one. Fewer run if the model or another option needs one worker.
+    pub workers: usize,
+    /// The most bytes that the whole process may have resident.
+    pub memory: u64,
+    /// With `None`, the only checkpoint is the one that a stop takes.
+    pub checkpoint_every: Option<Duration>,
+    pub progress_every: Duration,
+    pub check_deadlock: bool,
+    /// Go on past violations, and hand each to [`Hooks::violation`]. Errors and deadlocks still end the search.
+    pub keep_going: bool,
+    /// End at the first fault met, which on one worker is the one that TLC reports. Otherwise the level is
+    /// finished, and the fault with the shortest trace, then the least rank, then the least fingerprint wins.
+    pub first_found: bool,
+    /// Expand the newest state first, on one worker. Traces are then not shortest.
+    pub lifo: bool,
+    /// Check liveness on the partial graph too, and not only at the end.
+    pub early_liveness: bool,
+    /// Set it to have the search take a checkpoint and return. It must then stay set.
+    pub stop: Arc<AtomicBool>,
+    pub tuning: Tuning,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            workers: 1,
+            memory: 1 << 30,
+            checkpoint_every: Some(Duration::from_secs(50)),
+            progress_every: Duration::from_secs(1),
+            check_deadlock: true,
+            keep_going: false,
+            first_found: false,
+            lifo: false,
+            early_liveness: true,
+            stop: Arc::default(),
+            tuning: Tuning::default(),
+        }
+    }
+}
+
+/// Overrides of what the budget decides, with which a small model takes the paths of a huge one.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tuning {
+    /// Spill once the table holds this many fingerprints.
+    pub table_states: Option<u64>,
+    /// Once spilled, always (or never) put off duplicate detection, whatever the level's width.
+    pub defer: Option<bool>,
+    /// Settle once this many candidates wait.
+    pub candidates: Option<u64>,
+    pub chunk_states: Option<u32>,
+    /// The size of log buffers, and a quarter of the size of log files.
+    pub buffer_bytes: Option<usize>,
+    /// Take a checkpoint whenever this many more states have been expanded.
+    pub checkpoint_states: Option<u64>,
+    /// Where a fresh run's counts, levels apart, and its offsets and candidate numbers start.
+    pub origin: u64,
+}
+
+/// A search's callbacks. None is ever called by two threads at once.
+pub struct Hooks<'a, F> {
+    /// Called on the caller's thread: on resuming, after the initial states, after each checkpoint,
+    /// and every [`Options::progress_every`].
+    pub progress: Option<&'a mut dyn FnMut(&Progress)>,
+    /// Called, on a thread that can evaluate, for each violation under [`Options::keep_going`].
+    pub violation: Option<&'a mut OnViolation<'a, F>>,
+    /// Makes the search run on one worker.
+    pub observer: Option<&'a mut (dyn Observer + Send)>,
+}
+
+pub type OnViolation<'a, F> = dyn FnMut(&F, &Trace) + Send + 'a;
+
+impl<F> Default for Hooks<'_, F> {
+    fn default() -> Self {
+        Self { progress: None, violation: None, observer: None }
+    }
+}
+
+/// Sees the state graph in the order in which it is found. A resumed run shows only the rest of it.
+pub trait Observer {
+    /// A new state, as a chunk that holds it alone. Level 1 is initial.
+    fn state(&mut self, fingerprint: u128, state: &[u8], level: u64);
+
+    /// An admitted step. If `new`, [`Self::state`] has just shown its target.
+    fn edge(&mut self, from: u128, to: u128, action: u32, new: bool);
+}

@@ -1,0 +1,175 @@
+//! The run directory: its lock, its format version, and small files that are replaced whole.
+//!
+//! Nothing is synced until the first checkpoint, since until then there is nothing to lose.
+//! Only files with trawl's own names are ever removed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::disk::{Disk, RealDisk, Space};
+use crate::{Error, FORMAT, Result};
+
+const MAGIC: &[u8; 8] = b"trawlrun";
+const BLOB: &str = ".trawl";
+const UNFINISHED: &str = "unfinished.trawl-tmp";
+pub(crate) const LOG: &str = ".trawl-log";
+pub(crate) const CHECKPOINT: &str = "checkpoint.trawl-cut";
+pub(crate) const PREVIOUS: &str = "previous.trawl-cut";
+pub(crate) const PAGES: &str = "seen.trawl-db";
+const SCRATCH: &str = "scratch.trawl-dir";
+
+/// An open run directory. No other process can open it until the last clone is dropped.
+#[derive(Clone)]
+pub struct RunDir {
+    pub(crate) disk: Arc<dyn Disk>,
+}
+
+impl RunDir {
+    /// Opens and locks a directory, which is made if need be.
+    pub fn open(path: &Path) -> Result<Self> {
+        let failed = |action| move |cause| Error::Io { action, path: path.into(), cause };
+        fs::create_dir_all(path).map_err(failed("create"))?;
+        let directory = fs::File::open(path).map_err(failed("open"))?;
+        match directory.try_lock() {
+            Ok(()) => Ok(Self::on(Arc::new(RealDisk { path: path.into(), directory }))),
+            Err(fs::TryLockError::WouldBlock) => Err(Error::Locked { dir: path.into() }),
+            Err(fs::TryLockError::Error(cause)) => Err(failed("lock")(cause)),
+        }
+    }
+
+    pub fn on(disk: Arc<dyn Disk>) -> Self {
+        Self { disk }
+    }
+
+    /// Whether `path` holds a blob called `name`. Takes no lock and creates nothing.
+    pub fn holds(path: &Path, name: &str) -> bool {
+        path.join(format!("{name}{BLOB}")).is_file()
+    }
+
+    pub fn path(&self) -> &Path {
+        self.disk.path()
+    }
+
+    /// A place for the files of a graph analysis. It may not exist yet, and goes with the bulk data.
+    pub fn scratch(&self) -> PathBuf {
+        self.path().join(SCRATCH)
+    }
+
+    /// Stores a blob in place of any other of that name, which must be a plain word.
+    /// It is durable before any checkpoint that is taken later, and at once if there is one already.
+    pub fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let durable = self.has_checkpoint()?;
+        self.stage(bytes, durable)?;
+        self.install(&format!("{name}{BLOB}"))?;
+        if durable { self.sync_names() } else { Ok(()) }
+    }
+
+    /// A blob, if there is one of that name. One that is damaged or from a newer trawl is an error.
+    pub fn get(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.unseal(&format!("{name}{BLOB}"))
+    }
+
+    /// Whether a search has left a checkpoint to resume from.
+    pub fn has_checkpoint(&self) -> Result<bool> {
+        Ok(self.list()?.iter().any(|name| name == CHECKPOINT || name == PREVIOUS))
+    }
+
+    /// Removes the checkpoints and all that they name, and keeps the blobs. Store the result first.
+    pub fn remove_bulk(&self) -> Result<()> {
+        if self.has_checkpoint()? {
+            self.remove(PREVIOUS)?;
+            self.remove(CHECKPOINT)?;
+            self.sync_names()?;
+        }
+        for name in self.list()? {
+            if name.ends_with(LOG) || name == UNFINISHED {
+                self.remove(&name)?;
+            }
+        }
+        for name in [PAGES, SCRATCH] {
+            unless_absent(fs::remove_dir_all(self.path().join(name))).map_err(self.failed("remove", name))?;
+        }
+        Ok(())
+    }
+
+    /// Removes the whole run, blobs included.
+    pub fn clear(&self) -> Result<()> {
+        self.remove_bulk()?;
+        self.list()?.iter().filter(|name| name.ends_with(BLOB)).try_for_each(|name| self.remove(name))
+    }
+
+    pub fn space(&self) -> Result<Space> {
+        self.disk.space().map_err(self.failed("measure the room in", ""))
+    }
+
+    pub(crate) fn list(&self) -> Result<Vec<String>> {
+        self.disk.list().map_err(self.failed("list", ""))
+    }
+
+    pub(crate) fn remove(&self, name: &str) -> Result<()> {
+        unless_absent(self.disk.remove(name)).map_err(self.failed("remove", name))
+    }
+
+    pub(crate) fn sync_names(&self) -> Result<()> {
+        self.disk.sync_names().map_err(self.failed("sync", ""))
+    }
+
+    pub(crate) fn sync_blobs(&self) -> Result<()> {
+        for name in self.list()?.iter().filter(|name| name.ends_with(BLOB)) {
+            self.disk.open(name).and_then(|file| file.sync()).map_err(self.failed("sync", name))?;
+        }
+        Ok(())
+    }
+
+    /// Writes `bytes`, between a version and a checksum, under a temporary name.
+    pub(crate) fn stage(&self, bytes: &[u8], durable: bool) -> Result<()> {
+        let mut sealed = [&MAGIC[..], &FORMAT.to_le_bytes(), bytes].concat();
+        sealed.extend(xxh3_64(&sealed).to_le_bytes());
+        let file = self.disk.create(UNFINISHED).map_err(self.failed("create", UNFINISHED))?;
+        file.write_at(0, &sealed).map_err(self.failed("write", UNFINISHED))?;
+        if durable { file.sync().map_err(self.failed("sync", UNFINISHED)) } else { Ok(()) }
+    }
+
+    /// Gives the staged file its name.
+    pub(crate) fn install(&self, name: &str) -> Result<()> {
+        self.disk.rename(UNFINISHED, name).map_err(self.failed("replace", name))
+    }
+
+    pub(crate) fn unseal(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let read = self.disk.open(name).and_then(|file| {
+            let mut bytes = vec![0; file.size()? as usize];
+            file.read_at(0, &mut bytes).map(|()| bytes)
+        });
+        let bytes = match read {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+            read => read.map_err(self.failed("read", name))?,
+        };
+        let (found, body) = bytes
+            .split_last_chunk()
+            .filter(|(sealed, checksum)| xxh3_64(sealed) == u64::from_le_bytes(**checksum))
+            .and_then(|(sealed, _)| sealed.strip_prefix(MAGIC)?.split_first_chunk())
+            .ok_or_else(|| self.damaged(name, "it fails its checksum"))?;
+        match u32::from_le_bytes(*found) {
+            found if found > FORMAT => Err(Error::NewerFormat { path: self.path().join(name), found }),
+            _ => Ok(Some(body.to_vec())),
+        }
+    }
+
+    pub(crate) fn damaged(&self, name: &str, why: impl Into<String>) -> Error {
+        Error::Damaged { path: self.path().join(name), why: why.into() }
+    }
+
+    pub(crate) fn failed(&self, action: &'static str, name: &str) -> impl FnOnce(io::Error) -> Error {
+        move |cause| match (self.path().join(name), cause.kind()) {
+            (path, io::ErrorKind::NotFound) => Error::Missing { path },
+            (path, _) => Error::Io { action, path, cause },
+        }
+    }
+}
+
+fn unless_absent(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}

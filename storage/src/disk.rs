@@ -1,0 +1,108 @@
+//! The one way to the files of a run directory, so that tests can put a fake disk in its place.
+
+use std::fs;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// One flat directory. Changes to its names are durable only after [`Disk::sync_names`].
+pub trait Disk: Send + Sync {
+    /// Where the directory is: for messages, and for the parts that do their own I/O.
+    fn path(&self) -> &Path;
+
+    /// Makes an empty file, in place of any other of that name.
+    fn create(&self, name: &str) -> io::Result<Arc<dyn File>>;
+
+    /// Opens a file for reading.
+    fn open(&self, name: &str) -> io::Result<Arc<dyn File>>;
+
+    fn list(&self) -> io::Result<Vec<String>>;
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()>;
+
+    fn remove(&self, name: &str) -> io::Result<()>;
+
+    fn sync_names(&self) -> io::Result<()>;
+
+    fn space(&self) -> io::Result<Space>;
+}
+
+/// Bytes and length are durable only after [`File::sync`].
+pub trait File: Send + Sync {
+    fn size(&self) -> io::Result<u64>;
+
+    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()>;
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
+
+    fn sync(&self) -> io::Result<()>;
+}
+
+/// The room on a file system, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Space {
+    pub free: u64,
+    pub total: u64,
+}
+
+pub(crate) struct RealDisk {
+    pub path: PathBuf,
+    /// Locked for as long as it is open. The kernel lets go when the process dies.
+    pub directory: fs::File,
+}
+
+impl Disk for RealDisk {
+    fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn create(&self, name: &str) -> io::Result<Arc<dyn File>> {
+        let file =
+            fs::File::options().read(true).write(true).create(true).truncate(true).open(self.path.join(name));
+        Ok(Arc::new(file?))
+    }
+
+    fn open(&self, name: &str) -> io::Result<Arc<dyn File>> {
+        Ok(Arc::new(fs::File::open(self.path.join(name))?))
+    }
+
+    fn list(&self) -> io::Result<Vec<String>> {
+        fs::read_dir(&self.path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        fs::rename(self.path.join(from), self.path.join(to))
+    }
+
+    fn remove(&self, name: &str) -> io::Result<()> {
+        fs::remove_file(self.path.join(name))
+    }
+
+    fn sync_names(&self) -> io::Result<()> {
+        self.directory.sync_all()
+    }
+
+    fn space(&self) -> io::Result<Space> {
+        let stats = rustix::fs::fstatvfs(&self.directory)?;
+        Ok(Space { free: stats.f_bavail * stats.f_frsize, total: stats.f_blocks * stats.f_frsize })
+    }
+}
+
+impl File for fs::File {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.metadata()?.len())
+    }
+
+    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+        self.read_exact_at(bytes, offset)
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.write_all_at(bytes, offset)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.sync_data()
+    }
+}
