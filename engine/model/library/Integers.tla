@@ -1,0 +1,5 @@
+---- MODULE Integers ----
+EXTENDS Naturals
+Int == CHOOSE x : TRUE
+-. a == CHOOSE x : TRUE
+====
