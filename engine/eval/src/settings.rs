@@ -1,0 +1,83 @@
+//! What a caller chooses about evaluation.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use trawl_syntax::Span;
+
+/// Bytes of stack for any thread that compiles or evaluates. Only the part in use is resident.
+pub const STACK: usize = 256 << 20;
+
+/// Which path evaluates. All give the same answers and fingerprints.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Engine {
+    /// The oracle: the interpreter, with no result kept between states and no check skipped.
+    Plain,
+    /// The interpreter with every cache.
+    Optimised,
+    /// Starts in the interpreter and moves to native code once the model proves hot.
+    #[default]
+    Native,
+    /// Native code from the first state.
+    NativeAtOnce,
+}
+
+/// Something that evaluation has to say on the way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Output {
+    /// A line from `Print` or its kin.
+    Print(String),
+    /// Each is sent once. The code is TLC's.
+    Warning { code: u32, message: String, span: Option<Span> },
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    /// Seeds the random operators. A resumed run needs the seed that it began with.
+    pub seed: u64,
+    pub engine: Engine,
+    /// The most elements in a set that has to be built.
+    pub max_set_size: usize,
+    /// The run's budget in bytes. One evaluation that needs more than half of it is an error.
+    pub memory: u64,
+    /// The `Program::texts` of the run that is being resumed or read, whose numbering its states use.
+    pub text_order: Option<Vec<String>>,
+    /// Whether operators may start programs.
+    pub allow_exec: bool,
+    /// Whether `\cdot` may be used.
+    pub allow_cdot: bool,
+    /// What `TLCGet("-Dname")` reads.
+    pub properties: BTreeMap<String, String>,
+    /// The depth of a simulation, or `None` in any other search.
+    pub simulation_depth: Option<u32>,
+    /// For `TLCGet("config")`.
+    pub workers: usize,
+    pub check_deadlock: bool,
+    /// Whether the configuration's SYMMETRY applies.
+    pub use_symmetry: bool,
+    pub output: Arc<dyn Fn(Output) + Send + Sync>,
+    /// Once set, long evaluations fail with `FailureKind::Interrupted`.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            engine: Engine::default(),
+            max_set_size: 1_000_000,
+            memory: 4 << 30,
+            text_order: None,
+            allow_exec: false,
+            allow_cdot: true,
+            properties: BTreeMap::new(),
+            simulation_depth: None,
+            workers: 1,
+            check_deadlock: true,
+            use_symmetry: true,
+            output: Arc::new(|_| {}),
+            interrupt: Arc::default(),
+        }
+    }
+}
