@@ -1,0 +1,363 @@
+//! The command line, defined once for the parser, the help, the man page and the completions.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+/// A TLA+ model checker for state spaces larger than RAM
+#[derive(Parser)]
+#[command(name = "trawl", version, max_term_width = 100, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON object on stdout, also on failure
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 ok, 3 stopped, 10 assumption, 11 deadlock, 12 invariant, 13 property, \
+    14 assert; errors: 2 arguments, 75 evaluation, 150 spec, 151 configuration, 153 storage.";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check a model, or go on with its unfinished run
+    Check(Box<Check>),
+    /// Go on with a stopped run, or print the result of a finished one
+    Resume(Resume),
+    /// Write a first configuration for a spec
+    Init(Init),
+    /// Report a spec's syntax, name and level errors
+    Parse(Parse),
+    /// Evaluate constant expressions
+    Eval(Eval),
+    /// Show a saved counterexample, and evaluate expressions along it
+    Trace(Trace),
+    /// Show how far a live, stopped or finished run is
+    Status(Status),
+    /// List the runs under .trawl
+    Runs,
+    /// Remove finished runs
+    Clean(Clean),
+    /// Write a result, with its sources, as one file
+    Export(Export),
+    /// Check a spec's proofs with an installed tlapm
+    Prove(Prove),
+    /// Check a spec symbolically with an installed apalache-mc
+    Apalache(Apalache),
+    /// Stand in for java: run tlc2.TLC, tla2sany.SANY or pcal.trans with their own arguments
+    #[command(disable_help_flag = true)]
+    Java {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a directory
+    Man { dir: PathBuf },
+}
+
+/// Where modules come from.
+#[derive(Args)]
+pub struct Modules {
+    /// Also look for modules in this directory or jar (repeatable)
+    #[arg(short = 'I', long, value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+    /// Use the TLA+ definitions of a module that has a Java override beside it
+    #[arg(long, env = "TRAWL_IGNORE_JAVA_OVERRIDES", value_parser = clap::builder::FalseyValueParser::new())]
+    pub ignore_java_overrides: bool,
+}
+
+/// What gives a spec's constants their values.
+#[derive(Args)]
+pub struct Model {
+    /// The configuration [default: the spec's name with .cfg]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Set a constant, as in N=3 or 'Procs={a, b}' (repeatable)
+    #[arg(long = "const", value_name = "NAME=EXPR", value_parser = |text: &str| pair(text, "="))]
+    pub constants: Vec<(String, String)>,
+    /// Replace a constant or definition, as in 'Int <- 1..10' (repeatable)
+    #[arg(long = "override", value_name = "NAME <- EXPR", value_parser = |text: &str| pair(text, "<-"))]
+    pub overrides: Vec<(String, String)>,
+    /// Let the spec start programs, through IOExec and its kin
+    #[arg(long)]
+    pub allow_exec: bool,
+    /// The most elements in a set that has to be built [default: 1000000]
+    #[arg(long, value_name = "N")]
+    pub max_set_size: Option<usize>,
+    #[command(flatten)]
+    pub modules: Modules,
+}
+
+/// What a search adds to the configuration.
+#[derive(Args)]
+pub struct Additions {
+    /// Also check this invariant, a name or an expression (repeatable)
+    #[arg(long = "invariant", value_name = "EXPR", allow_hyphen_values = true)]
+    pub invariants: Vec<String>,
+    /// Also apply this state or action constraint (repeatable)
+    #[arg(long = "constraint", value_name = "EXPR", allow_hyphen_values = true)]
+    pub constraints: Vec<String>,
+    /// Do not report a state that has no successor
+    #[arg(long)]
+    pub no_deadlock: bool,
+    /// Seed the random operators
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Start from a state of a saved trace, counted from 1
+    #[arg(long, value_name = "RUN:STEP", value_parser = step_of_run)]
+    pub from: Option<(PathBuf, usize)>,
+}
+
+/// What may differ each time that a run is resumed.
+#[derive(Args)]
+#[command(next_help_heading = "Resources")]
+pub struct Means {
+    /// Threads; 0 is all cores
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u16).range(..=4096))]
+    pub workers: u16,
+    /// The most resident memory, as in 8GiB [default: 3/4 of what is available]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<bytesize::ByteSize>,
+    /// Time between checkpoints; 0 takes one only on a stop [default: 50s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub checkpoint_every: Option<Duration>,
+    /// Take a checkpoint and stop after this long, as in 90s or 8h
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub max_time: Option<Duration>,
+    /// How to show progress on stderr
+    #[arg(long, value_name = "STYLE", default_value = "auto")]
+    pub progress: ProgressStyle,
+    /// Which evaluator runs; all give the same answers
+    #[arg(long, env = "TRAWL_ENGINE", default_value = "native")]
+    pub engine: Engine,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ProgressStyle {
+    Auto,
+    Plain,
+    Json,
+    #[value(alias = "off")]
+    None,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Engine {
+    Plain,
+    Optimised,
+    Native,
+    NativeAtOnce,
+}
+
+impl From<Engine> for trawl_checker::Engine {
+    fn from(engine: Engine) -> Self {
+        match engine {
+            Engine::Plain => Self::Plain,
+            Engine::Optimised => Self::Optimised,
+            Engine::Native => Self::Native,
+            Engine::NativeAtOnce => Self::NativeAtOnce,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// The root module
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub spec: PathBuf,
+    #[command(flatten)]
+    pub model: Model,
+    #[command(flatten)]
+    pub additions: Additions,
+    /// Keep to the states of a saved trace: a run, an export, or a trace as JSON
+    #[arg(long, value_name = "RUN", conflicts_with = "from", alias = "load-trace")]
+    pub replay: Option<PathBuf>,
+    /// Show every violation, not only the first
+    #[arg(long = "continue")]
+    pub keep_going: bool,
+    /// Show what each action generated
+    #[arg(long)]
+    pub coverage: bool,
+    /// Write the state graph to a .dot, .graphml or .jsonl file, on one worker
+    #[arg(long, value_name = "FILE")]
+    pub dump: Option<PathBuf>,
+    /// The run directory [default: one for this model under .trawl]
+    #[arg(long, value_hint = ValueHint::DirPath)]
+    pub dir: Option<PathBuf>,
+    /// Discard an unfinished run and start over
+    #[arg(long)]
+    pub fresh: bool,
+    /// How many finished runs stay under .trawl
+    #[arg(long, value_name = "N", env = "TRAWL_KEEP", default_value = "50")]
+    pub keep: std::num::NonZeroUsize,
+    #[command(flatten)]
+    pub means: Means,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    /// The run directory [default: the latest unfinished run under .trawl]
+    pub dir: Option<PathBuf>,
+    /// Show what each action generated
+    #[arg(long)]
+    pub coverage: bool,
+    #[command(flatten)]
+    pub means: Means,
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// The root module
+    pub spec: PathBuf,
+    /// The file to write [default: the spec's name with .cfg]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub modules: Modules,
+}
+
+#[derive(Args)]
+pub struct Parse {
+    /// Root modules
+    #[arg(required = true)]
+    pub specs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub modules: Modules,
+}
+
+#[derive(Args)]
+pub struct Eval {
+    /// A spec, if the first ends in .tla; then expressions, or definitions for the later ones
+    #[arg(required = true, value_name = "[SPEC] EXPR", allow_negative_numbers = true)]
+    pub words: Vec<String>,
+    #[command(flatten)]
+    pub model: Model,
+}
+
+#[derive(Args)]
+pub struct Trace {
+    /// A run directory or an exported file [default: the latest run under .trawl]
+    pub run: Option<PathBuf>,
+    /// Show an expression at each step, as in 'prod == x * y' (repeatable)
+    #[arg(long = "eval", value_name = "EXPR", allow_hyphen_values = true)]
+    pub expressions: Vec<String>,
+    /// Leave these variables out
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub hide: Vec<String>,
+    /// Show only these variables
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', conflicts_with = "hide")]
+    pub only: Vec<String>,
+    /// Show only what each step changed
+    #[arg(long)]
+    pub changes: bool,
+    /// Show only the actions
+    #[arg(long, conflicts_with = "changes")]
+    pub actions: bool,
+    /// Show each action's source
+    #[arg(long)]
+    pub source: bool,
+    /// Show the variables themselves, not the configuration's ALIAS
+    #[arg(long)]
+    pub no_alias: bool,
+    /// Write for people, as a TLA+ module, or as JSON
+    #[arg(long, default_value = "text")]
+    pub format: TraceFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum TraceFormat {
+    Text,
+    Tla,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Status {
+    /// The run directory [default: the latest run under .trawl]
+    pub dir: Option<PathBuf>,
+    /// Show what each action generated
+    #[arg(long)]
+    pub coverage: bool,
+}
+
+#[derive(Args)]
+pub struct Clean {
+    /// Remove these runs, finished or not [default: the finished runs under .trawl]
+    pub dirs: Vec<PathBuf>,
+    /// Remove the unfinished runs under .trawl too
+    #[arg(long, conflicts_with_all = ["dirs", "keep"])]
+    pub all: bool,
+    /// Leave this many of the latest results
+    #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "dirs")]
+    pub keep: usize,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The run directory [default: the latest run under .trawl]
+    pub dir: Option<PathBuf>,
+    /// The file to write [default: the spec's name with .trawl-export]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+/// What both provers take.
+#[derive(Args)]
+pub struct Prover {
+    /// The root module
+    pub spec: PathBuf,
+    /// End the tool after this long
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, default_value = "10m")]
+    pub max_time: Duration,
+    /// More arguments for the tool itself
+    #[arg(last = true)]
+    pub arguments: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Prove {
+    #[command(flatten)]
+    pub prover: Prover,
+    /// Also look for modules in this directory (repeatable)
+    #[arg(short = 'I', long, value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Apalache {
+    #[command(flatten)]
+    pub prover: Prover,
+    /// The configuration [default: the spec's name with .cfg, if that exists]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The name of an invariant (repeatable)
+    #[arg(long = "invariant", value_name = "NAME")]
+    pub invariants: Vec<String>,
+    /// The most steps in a behaviour
+    #[arg(long, value_name = "N")]
+    pub length: Option<u32>,
+}
+
+fn pair(text: &str, sign: &str) -> Result<(String, String), String> {
+    match text.split_once(sign).map(|(name, expression)| (name.trim(), expression.trim())) {
+        Some((name, expression)) if !name.is_empty() && !expression.is_empty() => {
+            Ok((name.into(), expression.into()))
+        }
+        _ => Err(format!("expected a name, `{sign}` and an expression")),
+    }
+}
+
+fn step_of_run(text: &str) -> Result<(PathBuf, usize), String> {
+    let parts = text.rsplit_once(':').and_then(|(run, step)| Some((run.into(), step.parse().ok()?)));
+    parts.ok_or_else(|| "expected a run directory, a colon and a state's number".into())
+}
+
+#[test]
+fn the_definition_is_consistent() {
+    <Cli as clap::CommandFactory>::command().debug_assert();
+}

@@ -1,0 +1,101 @@
+//! One function for each command. Each returns its exit status, or a problem for `main` to show.
+
+pub mod check;
+pub mod manual;
+pub mod provers;
+pub mod runs;
+pub mod spec;
+pub mod trace;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use trawl_checker::{Options, Problem, Request, Result, Saved, Variation};
+
+use crate::args::{Additions, Means, Model, Modules, ProgressStyle};
+use crate::show::progress::Display;
+
+impl Modules {
+    pub fn request(&self, spec: &Path) -> Request {
+        let is_jar = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "jar");
+        let (class_path, include) = self.include.iter().cloned().partition(is_jar);
+        Request {
+            include,
+            class_path,
+            ignore_java_overrides: self.ignore_java_overrides,
+            ..Request::new(spec)
+        }
+    }
+}
+
+impl Model {
+    pub fn request(&self, spec: &Path) -> Request {
+        let request = self.modules.request(spec);
+        let (constants, overrides) = (self.constants.clone(), self.overrides.clone());
+        Request {
+            config: self.config.clone().or(request.config),
+            allow_exec: self.allow_exec,
+            max_set_size: self.max_set_size,
+            variation: Variation { constants, overrides, ..Variation::default() },
+            ..request
+        }
+    }
+}
+
+impl Additions {
+    pub fn add_to(&self, variation: &mut Variation) -> Result<()> {
+        (variation.invariants, variation.constraints) = (self.invariants.clone(), self.constraints.clone());
+        (variation.no_deadlock, variation.seed) = (self.no_deadlock, self.seed);
+        if let Some((run, step)) = &self.from {
+            let saved = Saved::open(run)?;
+            let report = saved.counterexample()?;
+            let Some(state) = step.checked_sub(1).and_then(|index| report.variables_at(index)) else {
+                let (run, last) = (run.display(), report.trace.steps.len());
+                return Err(Problem::usage(format!(
+                    "the trace in {run} has states 1 to {last}, so no state {step}"
+                )));
+            };
+            variation.from = Some(state.clone());
+        }
+        Ok(())
+    }
+}
+
+impl Means {
+    /// Runs `work` with these means, with signals caught and progress shown.
+    pub fn apply<T>(&self, json: bool, work: impl FnOnce(Options) -> T) -> T {
+        let display = Arc::new(Display::new(self.progress, json));
+        let (defaults, listener) = (Options::default(), display.clone());
+        let outcome = work(Options {
+            workers: self.workers.into(),
+            memory: self.memory.map(|size| size.as_u64()),
+            checkpoint_every: self
+                .checkpoint_every
+                .or(defaults.checkpoint_every)
+                .filter(|every| !every.is_zero()),
+            max_time: self.max_time,
+            engine: self.engine.into(),
+            stop: crate::signals::stop_flag(),
+            listener: Arc::new(move |event| listener.hear(event)),
+            ..defaults
+        });
+        display.finish();
+        outcome
+    }
+}
+
+/// For work without a search: warnings and `Print` go to stderr.
+fn without_progress() -> Options {
+    let display = Display::new(ProgressStyle::None, false);
+    Options { listener: Arc::new(move |event| display.hear(event)), ..Options::default() }
+}
+
+/// The run that was named, or else the latest.
+pub fn named_or_latest(named: Option<PathBuf>) -> Result<PathBuf> {
+    use trawl_checker::runs::{RUNS, list};
+    let run = named.or_else(|| list(RUNS.as_ref()).into_iter().next());
+    run.ok_or_else(|| {
+        Problem::usage(format!("there is no run under {RUNS}"))
+            .with_help("name a run directory, or use `trawl check`")
+    })
+}

@@ -1,0 +1,92 @@
+//! The commands that need a spec and no run.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use serde_json::{Value, json};
+use trawl_checker::{Depth, Message, Problem, Result};
+
+use crate::args::{Eval, Init, Parse};
+use crate::show::{self, diagnostic, inert, json, shell_word};
+
+pub fn init(init: Init, json: bool) -> Result<u8> {
+    let request = init.modules.request(&init.spec);
+    let draft = trawl_checker::draft_config(&request)?;
+    let path = init.config.clone().unwrap_or_else(|| request.spec.with_extension("cfg"));
+    let file = if init.force { File::create(&path) } else { File::create_new(&path) };
+    file.and_then(|mut file| file.write_all(draft.text.as_bytes())).map_err(|cause| match cause.kind() {
+        ErrorKind::AlreadyExists => Problem::usage(format!("{} exists already", path.display()))
+            .with_help("add --force to replace it"),
+        _ => Problem::io("write", &path, cause),
+    })?;
+    if json {
+        json::print(&json!({"ok": true, "config": path.to_string_lossy(), "holes": draft.holes}));
+        return Ok(0);
+    }
+    show::line(format_args!("Wrote {}.", inert(path.display())));
+    if !draft.holes.is_empty() {
+        show::line(format_args!("Replace ??? with a value for: {}.", draft.holes.join(", ")));
+    }
+    let config = init.config.map(|path| format!(" --config {}", shell_word(&path))).unwrap_or_default();
+    show::line(format_args!("Then: trawl check {}{config}", shell_word(&request.spec)));
+    Ok(0)
+}
+
+pub fn parse(parse: Parse, json: bool) -> Result<u8> {
+    let (mut status, mut all) = (0, Vec::<Message>::new());
+    for spec in &parse.specs {
+        let outcome = trawl_checker::parse(&parse.modules.request(spec), Depth::Levels).outcome;
+        let is_clean = outcome.is_ok();
+        let messages = outcome.unwrap_or_else(|problem| {
+            status = problem.kind.exit_code();
+            [vec![problem.message], problem.others].concat()
+        });
+        messages.iter().for_each(diagnostic::message);
+        all.extend(messages);
+        if is_clean && !json {
+            show::line(format_args!("{}: no errors", inert(spec.display())));
+        }
+    }
+    if json {
+        json::print(&json!({
+            "ok": status == 0,
+            "verdict": if status == 0 { "ok" } else { "error" },
+            "error": all.iter().find(|message| !message.is_warning).map(Message::to_string),
+            "diagnostics": all.iter().map(json::message).collect::<Value>(),
+        }));
+    }
+    Ok(status)
+}
+
+/// What an expression may use when there is no spec.
+const STANDARD: &str =
+    "---- MODULE Standard ----\nEXTENDS Integers, Sequences, FiniteSets, Bags, TLC\n====\n";
+
+pub fn eval(eval: Eval, json: bool) -> Result<u8> {
+    let scratch;
+    let (spec, expressions) = match &eval.words[..] {
+        [spec] if spec.ends_with(".tla") => return Err(Problem::usage("give an expression after the spec")),
+        [spec, expressions @ ..] if spec.ends_with(".tla") => (spec.into(), expressions),
+        expressions => {
+            scratch =
+                tempfile::tempdir().map_err(|cause| Problem::io("write to", &std::env::temp_dir(), cause))?;
+            let spec = scratch.path().join("Standard.tla");
+            fs::write(&spec, STANDARD).map_err(|cause| Problem::io("write", &spec, cause))?;
+            (spec, expressions)
+        }
+    };
+    let mut request = eval.model.request(&spec);
+    request.config.take_if(|config| eval.model.config.is_none() && !Path::exists(config));
+    let values = trawl_checker::evaluate(&request, expressions, &super::without_progress())?;
+    if json {
+        let each = |(name, value): &(String, trawl_checker::Value)| json!({"name": name, "value": value.to_json(), "text": value.to_string()});
+        let last = values.last().map(|(_, value)| value.to_json());
+        json::print(
+            &json!({"ok": true, "value": last, "values": values.iter().map(each).collect::<Value>()}),
+        );
+    } else {
+        values.iter().for_each(|(_, value)| show::line(inert(value.pretty(100, 0))));
+    }
+    Ok(0)
+}

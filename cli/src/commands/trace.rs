@@ -1,0 +1,94 @@
+//! `trawl trace`.
+
+use serde_json::json;
+use trawl_checker::{Lasso, Message, Problem, Result, Saved, Trace, Value};
+
+use crate::args::{self, TraceFormat};
+use crate::show::trace::{Detail, Layout, sequence};
+use crate::show::{self, diagnostic, json, result};
+
+pub fn trace(arguments: args::Trace, json: bool) -> Result<u8> {
+    let saved = Saved::open(&super::named_or_latest(arguments.run.clone())?)?;
+    let report = saved.counterexample()?;
+    for path in &report.outdated {
+        diagnostic::message(&Message::warning(format!("{} has changed since this run", path.display())));
+    }
+    let mut trace = report.trace.clone();
+    if let Some(states) = report.unaliased.as_ref().filter(|_| arguments.no_alias) {
+        trace.steps.iter_mut().zip(states).for_each(|(step, state)| step.state.clone_from(state));
+    }
+    let own: Vec<String> = trace.steps[0].state.iter().map(|(name, _)| name.clone()).collect();
+    let added = add_columns(&mut trace, &saved, &arguments.expressions)?;
+    if let Some(name) =
+        arguments.hide.iter().chain(&arguments.only).find(|name| !own.contains(name) && !added.contains(name))
+    {
+        let problem = Problem::usage(format!("the trace has no variable `{name}`"));
+        return Err(problem.with_help(format!("it has {}", own.join(", "))));
+    }
+    let is_wanted = |name| (arguments.only.is_empty() && !arguments.actions) || arguments.only.contains(name);
+    let hidden: Vec<_> = own.iter().filter(|name| !is_wanted(*name)).chain(&arguments.hide).collect();
+    trace.steps.iter_mut().for_each(|step| step.state.retain(|(name, _)| !hidden.contains(&name)));
+
+    match if json { TraceFormat::Json } else { arguments.format } {
+        TraceFormat::Json => json::report_with(report, &trace, json!({})),
+        TraceFormat::Tla => show::raw_out(|out| write!(out, "{}", module(&mut trace))),
+        TraceFormat::Text => {
+            let detail = match (arguments.actions && trace.steps[0].state.is_empty(), arguments.changes) {
+                (true, _) => Detail::Actions,
+                (_, true) => Detail::Changes,
+                _ => Detail::States,
+            };
+            let layout = Layout { detail, source: arguments.source };
+            show::out(|out| {
+                report.problem.iter().try_for_each(|problem| result::finding(out, problem, &trace, layout))
+            });
+        }
+    }
+    Ok(0)
+}
+
+/// Adds each expression to each state, and returns their names. An error at one step does not
+/// hide the values at the others.
+fn add_columns(trace: &mut Trace, saved: &Saved, expressions: &[String]) -> Result<Vec<String>> {
+    if expressions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut names = Vec::new();
+    for column in saved.evaluate(expressions, &super::without_progress())? {
+        if let Some(Err(problem)) = column.values.first().filter(|_| column.values.iter().all(Result::is_err))
+        {
+            return Err(problem.clone());
+        }
+        for (step, value) in trace.steps.iter_mut().zip(column.values) {
+            let value =
+                value.unwrap_or_else(|problem| Value::Str(format!("error: {}", problem.message.text)));
+            step.state.retain(|(name, _)| *name != column.name);
+            step.state.push((column.name.clone(), value));
+        }
+        names.push(column.name);
+    }
+    Ok(names)
+}
+
+/// A module that defines the trace. A bare expression gets a field name that TLA+ accepts.
+fn module(trace: &mut Trace) -> String {
+    for (at, (name, _)) in trace.steps.iter_mut().flat_map(|step| step.state.iter_mut().enumerate()) {
+        if !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
+            *name = format!("expression{}", at + 1);
+        }
+    }
+    let states = || trace.steps.iter().map(|step| &step.state);
+    let labels =
+        trace.steps.iter().map(|step| trace.action(step).map_or("initial".into(), |action| action.label()));
+    let actions = Value::Tuple(labels.map(Value::Str).collect()).pretty(100, 0);
+    let ending = match trace.lasso {
+        None => String::new(),
+        Some(Lasso::Stutter) => format!("\nLoopsBackTo == {}\n", trace.steps.len()),
+        Some(Lasso::Back { step, .. }) => format!("\nLoopsBackTo == {}\n", step + 1),
+    };
+    show::trace::module(
+        "Trace",
+        states(),
+        &format!("Trace == {}\n\nActions ==\n{actions}\n{ending}", sequence(states())),
+    )
+}

@@ -1,0 +1,252 @@
+//! TLC's flags and properties.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use trawl_checker::{DotStyle, Dump, DumpFormat, Options, Replay, Request, Variation};
+
+use super::jvm::Jvm;
+use super::trace_files::Format;
+
+pub const USAGE: &str = "Usage: java tlc2.TLC [-help] [-option] inputfile
+Options: -config F, -workers N|auto, -deadlock, -continue, -tool, -coverage M, -inv EXPR, -invlevel N,
+-postCondition M!Op, -lncheck default|final|off, -maxSetSize N, -seed N, -dump [dot[,options]] F,
+-dumpTrace FORMAT F, -loadTrace FORMAT F, -metadir D, -checkpoint M, -recover D, -cleanup, -userFile F,
+-nowarning, -suppressMessages C,.., -messagesAsErrors C,..";
+
+/// The least budget that any model can run in. A JVM's heap limit may be lower, as it is not all of its memory.
+const LEAST_MEMORY: u64 = 64 << 20;
+
+#[derive(Default)]
+pub struct Flags {
+    pub request: Request,
+    pub options: Options,
+    pub voice: Voice,
+    pub metadir: Option<PathBuf>,
+    pub recover: Option<PathBuf>,
+    pub cleanup: bool,
+    pub user_file: Option<PathBuf>,
+    pub trace_files: Vec<(Format, PathBuf)>,
+    /// Only printed: trawl has one fingerprint function.
+    pub fp: u8,
+}
+
+/// How and when to speak.
+#[derive(Clone, Default)]
+pub struct Voice {
+    pub tool: bool,
+    pub no_warnings: bool,
+    pub suppressed: Vec<u32>,
+    pub as_errors: Vec<u32>,
+    pub coverage_every: Option<Duration>,
+    pub progress_every: Duration,
+    pub width: usize,
+}
+
+/// The words that are left.
+struct Words<'a>(std::iter::Peekable<std::slice::Iter<'a, String>>);
+
+impl<'a> Words<'a> {
+    fn text(&mut self, flag: &str) -> Result<&'a str, String> {
+        self.0.next().map(String::as_str).ok_or(format!("{flag} needs a value"))
+    }
+
+    fn number<T: FromStr>(&mut self, flag: &str) -> Result<T, String> {
+        number(flag, self.text(flag)?)
+    }
+
+    fn minutes(&mut self, flag: &str) -> Result<Duration, String> {
+        Ok(Duration::from_secs(60 * u64::from(self.number::<u32>(flag)?)))
+    }
+
+    fn codes(&mut self, flag: &str) -> Result<Vec<u32>, String> {
+        self.text(flag)?.split(',').map(|code| number(flag, code.trim())).collect()
+    }
+}
+
+fn number<T: FromStr>(flag: &str, text: &str) -> Result<T, String> {
+    text.parse().map_err(|_| format!("{flag} needs a number in its range, and not {text}"))
+}
+
+/// Flags that TLC takes in any case.
+const ANY_CASE: &[&str] = &[
+    "-dumpTrace",
+    "-loadTrace",
+    "-postCondition",
+    "-noTE",
+    "-noTEBin",
+    "-noGenerateSpecTE",
+    "-noGenerateSpecTEBin",
+];
+
+pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
+    let (mut flags, mut variation) = (Flags::default(), Variation::default());
+    let (mut spec, mut config, mut max_set_size) = (None, None, None);
+    flags.options.workers = 1;
+    let mut words = Words(words.iter().peekable());
+    while let Some(word) = words.0.next() {
+        let flag =
+            ANY_CASE.iter().find(|flag| flag.eq_ignore_ascii_case(word)).map_or(word.as_str(), |flag| flag);
+        match flag {
+            "-config" => config = Some(words.text(flag)?),
+            "-workers" => {
+                flags.options.workers = match words.text(flag)? {
+                    count if count.eq_ignore_ascii_case("auto") => 0,
+                    count => number::<std::num::NonZeroU16>(flag, count)?.get().into(),
+                }
+            }
+            "-deadlock" => variation.no_deadlock = true,
+            "-continue" => variation.keep_going = true,
+            "-tool" => flags.voice.tool = true,
+            "-nowarning" => flags.voice.no_warnings = true,
+            "-suppressMessages" => flags.voice.suppressed.extend(words.codes(flag)?),
+            "-messagesAsErrors" => flags.voice.as_errors.extend(words.codes(flag)?),
+            "-coverage" => flags.voice.coverage_every = Some(words.minutes(flag)?),
+            "-checkpoint" => {
+                // More often than asked costs little, and loses less.
+                let (asked, usual) = (words.minutes(flag)?, Options::default().checkpoint_every);
+                flags.options.checkpoint_every = usual.filter(|_| !asked.is_zero());
+            }
+            "-metadir" => flags.metadir = Some(words.text(flag)?.into()),
+            "-recover" => flags.recover = Some(words.text(flag)?.into()),
+            "-cleanup" => flags.cleanup = true,
+            "-userFile" => flags.user_file = Some(words.text(flag)?.into()),
+            "-seed" => variation.seed = Some(words.number::<i64>(flag)? as u64),
+            "-maxSetSize" => max_set_size = Some(words.number::<std::num::NonZeroUsize>(flag)?.get()),
+            "-inv" => variation.invariants.push(words.text(flag)?.into()),
+            "-invlevel" => variation.invariants.push(format!(
+                "_InvLevel == LET _T == INSTANCE TLC _N == INSTANCE Naturals IN _N!<(_T!TLCGet(\"level\"), {})",
+                words.number::<u32>(flag)?
+            )),
+            "-postCondition" => {
+                let (module, name) = words.text(flag)?.split_once('!').ok_or("-postCondition needs Module!Operator")?;
+                variation.postconditions.push((module.into(), name.into()));
+            }
+            "-lncheck" => match words.text(flag)?.to_lowercase().as_str() {
+                "default" | "seq" => {}
+                "final" | "seqfinal" => flags.options.early_liveness = false,
+                "off" => variation.no_liveness = true,
+                other => return Err(format!("-lncheck has no strategy {other}")),
+            },
+            "-dump" => flags.options.dump = Some(dump(&mut words)?),
+            "-dumpTrace" => flags.trace_files.push((Format::named(words.text(flag)?)?, words.text(flag)?.into())),
+            "-loadTrace" => {
+                if !matches!(words.text(flag)?.to_lowercase().as_str(), "json" | "tlc") {
+                    return Err("-loadTrace reads the formats json and tlc".into());
+                }
+                let replay = Replay::read(words.text(flag)?.as_ref()).map_err(|problem| problem.to_string())?;
+                variation.replay = Some(Replay { open_ended: true, ..replay });
+            }
+            "-fp" => flags.fp = words.number(flag)?,
+            // These tune TLC's storage or its printing, or have no effect on an exhaustive search.
+            "-fpmem" | "-fpbits" | "-depth" | "-aril" => drop(words.number::<f64>(flag)?),
+            "-teSpecOutDir" => drop(words.text(flag)?),
+            "-modelcheck" | "-gzip" | "-difftrace" | "-terse" | "-debug" => {}
+            "-noTE" | "-noTEBin" | "-noGenerateSpecTE" | "-noGenerateSpecTEBin" => {}
+            "-simulate" | "-generate" | "-dfid" | "-view" | "-debugger" | "-generateSpecTE" => {
+                return Err(format!("trawl does not implement the option {flag}"));
+            }
+            _ if flag.starts_with('-') => return Err(format!("unrecognized option: {flag}")),
+            _ => {
+                if let Some(first) = spec.replace(flag) {
+                    return Err(format!("more than one input files: {first} and {flag}"));
+                }
+            }
+        }
+    }
+    if flags.voice.no_warnings && !flags.voice.suppressed.is_empty() {
+        return Err("-nowarning and -suppressMessages exclude each other".into());
+    }
+    let request = jvm.request(spec.ok_or("Missing input TLA+ module.")?);
+    let config = config.map(|name| find_config(name, &request)).or(request.config.clone());
+    flags.request = Request { config, max_set_size, variation, ..request };
+    flags.options.first_found = flags.options.workers == 1;
+    apply_properties(jvm, &mut flags)?;
+    Ok(flags)
+}
+
+/// TLC looks for a configuration where it looks for modules.
+fn find_config(name: &str, request: &Request) -> PathBuf {
+    let name =
+        if name.ends_with(".cfg") || name.ends_with(".tla") { name.into() } else { format!("{name}.cfg") };
+    let (here, beside) = (PathBuf::from(&name), request.spec.with_file_name("").join(&name));
+    let first = if request.spec.is_absolute() { [beside, here.clone()] } else { [here.clone(), beside] };
+    first
+        .into_iter()
+        .chain(request.include.iter().map(|dir| dir.join(&name)))
+        .find(|path| path.exists())
+        .unwrap_or(here)
+}
+
+fn dump(words: &mut Words) -> Result<Dump, String> {
+    let first = words.text("-dump")?;
+    let options: Vec<_> = first.split(',').map(str::to_lowercase).collect();
+    let has = |option: &str| options.iter().any(|given| given == option);
+    let with_extension =
+        |name: &str, end| PathBuf::from(format!("{}{end}", name.strip_suffix(end).unwrap_or(name)));
+    if !has("dot") && options.len() == 1 {
+        return Ok(Dump { path: with_extension(first, ".dump"), format: DumpFormat::States });
+    }
+    let known = ["dot", "actionlabels", "colorize", "strict"];
+    if let Some(option) = options.iter().find(|option| !known.contains(&option.as_str())) {
+        return Err(format!("trawl does not implement the -dump option {option}"));
+    }
+    let style = DotStyle { action_labels: has("actionlabels"), colours: has("colorize"), like_tlc: true };
+    Ok(Dump { path: with_extension(words.text("-dump")?, ".dot"), format: DumpFormat::Dot(style) })
+}
+
+const QUEUE: &str = "tlc2.tool.queue.IStateQueue";
+
+/// Properties that change TLC's answer, and that trawl does not implement.
+const REFUSED: &[&str] = &[
+    "tlc2.overrides.TLCOverrides",
+    "tlc2.tool.impl.Tool.probabilistic",
+    "tlc2.tool.impl.ModelConfig.nosymmetry",
+    "tlc2.tool.impl.SpecProcessor.vetoed",
+    "tlc2.tool.impl.SpecProcessor.allowCyclicRedefinitions",
+    "tlc2.tool.Simulator.rl",
+    "tlc2.tool.Simulator.rlaction",
+    "tlc2.output.MP.warning2error",
+];
+
+fn apply_properties(jvm: &Jvm, flags: &mut Flags) -> Result<(), String> {
+    if let Some(key) = REFUSED.iter().find(|key| jvm.property(key).is_some_and(|value| value != "false")) {
+        return Err(format!("trawl does not implement the property {key}"));
+    }
+    let value = |key| jvm.property(key).map(|text| number::<u64>(key, text)).transpose();
+    let variation = &mut flags.request.variation;
+    variation.newest_first = match jvm.property(QUEUE) {
+        Some("StateDeque") => true,
+        None | Some("DiskStateQueue" | "MemStateQueue" | "DiskByteArrayQueue") => false,
+        Some(other) => return Err(format!("trawl does not implement {QUEUE}={other}")),
+    };
+    variation.no_cdot = !jvm.is_set("tlc2.tool.impl.Tool.cdot");
+    variation.symmetry_with_liveness = true;
+    // A checkpoint must fit a command that differs only in how it tunes the tools.
+    let is_own = |key: &String| {
+        ["tlc2.", "TLA-Library", "java.", "trawl."].iter().all(|start| !key.starts_with(start))
+    };
+    variation.properties = jvm.properties.clone().into_iter().filter(|(key, _)| is_own(key)).collect();
+    if jvm.property("tlc2.TLC.stopAfter") != Some("-1") {
+        flags.options.max_time = value("tlc2.TLC.stopAfter")?.map(Duration::from_secs);
+    }
+    flags.options.memory =
+        Some(jvm.heap.map_or_else(trawl_checker::default_memory, |heap| heap.max(LEAST_MEMORY)));
+    if let Ok(name) = std::env::var("TRAWL_ENGINE") {
+        let engine = crate::args::Engine::from_str(&name, false);
+        flags.options.engine = engine.map_err(|_| format!("TRAWL_ENGINE names no engine: {name}"))?.into();
+    }
+    flags.voice.progress_every = Duration::from_secs(value("tlc2.TLC.progressInterval")?.unwrap_or(60));
+    flags.voice.width = value("tlc2.value.Values.width")?.unwrap_or(80) as usize;
+    Ok(())
+}
+
+impl Flags {
+    /// Where TLC keeps its runs.
+    pub fn states(&self) -> PathBuf {
+        let beside = self.request.spec.parent().filter(|dir| dir.is_absolute()).unwrap_or(Path::new(""));
+        self.metadir.clone().unwrap_or_else(|| beside.join("states"))
+    }
+}

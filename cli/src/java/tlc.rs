@@ -1,0 +1,98 @@
+//! `tlc2.TLC`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use trawl_checker::{Options, Start, runs};
+
+use super::console::{Class, Console, frame, plural};
+use super::flags::{self, Flags, USAGE};
+use super::jvm::Jvm;
+use super::wording::GENERAL;
+use super::{BAD_COMMAND, say};
+
+/// The release of TLC whose behaviour this follows, and then what this really is.
+const VERSION: &str = concat!("TLC2 Version 2026.04.01.000000 (rev: trawl-", env!("CARGO_PKG_VERSION"), ")");
+
+pub fn run(jvm: &Jvm, words: &[String]) -> u8 {
+    let tool = words.iter().any(|word| word == "-tool");
+    say(frame(tool, 2262, Class::Information, VERSION));
+    if words.iter().any(|word| word == "-help" || word == "-h") {
+        say(USAGE);
+        return BAD_COMMAND;
+    }
+    flags::parse(jvm, words).and_then(check).unwrap_or_else(|why| {
+        let usage = USAGE.lines().next().unwrap_or_default();
+        say(frame(tool, 1102, Class::Error, format_args!("{why}\n{usage}")));
+        BAD_COMMAND
+    })
+}
+
+fn check(flags: Flags) -> Result<u8, String> {
+    let create = |path: &PathBuf| {
+        File::create(path).map_err(|cause| format!("cannot create {}: {cause}", path.display()))
+    };
+    let (user_file, stop) = (flags.user_file.as_ref().map(create).transpose()?, crate::signals::stop_flag());
+    let console = Console::new(flags.voice.clone(), flags.request.spec.clone(), user_file, stop.clone());
+    console.inform(2187, mode(&flags));
+
+    let states = flags.states();
+    if flags.cleanup && flags.recover.is_none() {
+        // Those that are in use stay.
+        runs::list(&states).iter().for_each(|dir| drop(runs::remove(dir)));
+    }
+    let (dir, start) = match &flags.recover {
+        Some(dir) => (recovered(dir), Start::Resume),
+        None => {
+            let time = chrono::Local::now().format("%y-%m-%d-%H-%M-%S%.3f");
+            (states.join(format!("{time}-{}", std::process::id())), Start::Fresh)
+        }
+    };
+    let (console, had_states) = (Arc::new(Mutex::new(console)), states.exists());
+    let listener = console.clone();
+    let listener = Arc::new(move |event: trawl_checker::Event| {
+        listener.lock().unwrap_or_else(PoisonError::into_inner).hear(event);
+    });
+    let report =
+        trawl_checker::check(&flags.request, Some(&dir), start, &Options { stop, listener, ..flags.options });
+
+    let mut console = console.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut status = console.verdict(&report);
+    for (format, path) in flags.trace_files.iter().filter(|_| !report.trace.steps.is_empty()) {
+        match fs::write(path, format.text(&report.trace, path, &flags.request.spec)) {
+            Ok(()) => say(format_args!("\"CounterExample written: {}\"", path.display())),
+            Err(cause) => {
+                console.send(GENERAL, Class::Error, format_args!("cannot write {}: {cause}", path.display()));
+                status = if status == 0 { 255 } else { status };
+            }
+        }
+    }
+    console.finish(&report.figures);
+    if runs::is_finished(&dir) && runs::remove(&dir).is_ok() && !had_states && flags.metadir.is_none() {
+        let _ = fs::remove_dir(states);
+    }
+    Ok(status)
+}
+
+/// `-recover` names a run, or the `-metadir` that holds it.
+fn recovered(dir: &Path) -> PathBuf {
+    runs::list(dir).into_iter().find(|run| !runs::is_finished(run)).unwrap_or_else(|| dir.into())
+}
+
+fn mode(flags: &Flags) -> String {
+    let cores = trawl_checker::cores();
+    let workers = if flags.options.workers == 0 { cores } else { flags.options.workers } as u64;
+    format!(
+        "Running breadth-first search Model-Checking with fp {} and seed {} with {workers} worker{} on {cores} cores \
+         with {}MB heap and 0MB offheap memory [pid: {}] ({} {}, trawl {}).",
+        flags.fp,
+        flags.request.variation.seed.unwrap_or_default() as i64,
+        plural(workers),
+        flags.options.memory.unwrap_or_default() >> 20,
+        std::process::id(),
+        std::env::consts::OS,
+        std::env::consts::ARCH,
+        env!("CARGO_PKG_VERSION"),
+    )
+}

@@ -1,0 +1,135 @@
+//! The objects that `--json` and `--progress json` print. Keys are only ever added.
+
+use std::time::SystemTime;
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+use trawl_checker::{Coverage, Figures, Lasso, Message, Place, Report, Trace, Verdict, state_json};
+
+use super::{diagnostic, raw_out};
+
+pub fn print(value: &impl Serialize) {
+    raw_out(|out| {
+        serde_json::to_writer(&mut *out, value)?;
+        writeln!(out)
+    });
+}
+
+pub fn report(report: &Report) {
+    report_with(report, &report.trace, json!({}));
+}
+
+/// The common object, with this trace, and with the keys of `more` added or replaced.
+pub fn report_with(report: &Report, trace: &Trace, more: Value) {
+    #[derive(Serialize)]
+    struct Whole<'a> {
+        #[serde(flatten)]
+        head: Value,
+        trace: Steps<'a>,
+    }
+    let (verdict, problem) = (report.verdict(), report.problem.as_deref());
+    let error = problem
+        .filter(|_| matches!(verdict, Verdict::Error | Verdict::Assert))
+        .map(|problem| Message { text: diagnostic::text(problem), ..problem.message.clone() }.to_string());
+    let messages = problem.into_iter().chain(report.afterwards.as_deref());
+    let messages = messages.flat_map(|problem| Some(&problem.message).into_iter().chain(&problem.others));
+    let head = json!({"ok": verdict == Verdict::Ok, "verdict": verdict, "violated": report.violated(), "error": error});
+    let tail = json!({
+        "dir": report.dir.as_ref().map(|dir| dir.to_string_lossy()),
+        "seconds": report.seconds,
+        "stopped_by": report.stop,
+        "resumable": report.resumable,
+        "outdated": paths(&report.outdated),
+        "diagnostics": messages.map(message).collect::<Value>(),
+        "coverage": coverage(&report.figures.coverage),
+        "loop": trace.lasso.map(|lasso| match lasso {
+            Lasso::Stutter => json!({"to": trace.steps.len(), "action": null, "stuttering": true}),
+            Lasso::Back { step, action } => {
+                json!({"to": step + 1, "action": trace.actions[action].label(), "stuttering": false})
+            }
+        }),
+    });
+    print(&Whole { head: merge([head, figures(&report.figures), tail, more]), trace: Steps(trace) });
+}
+
+/// Written step by step, since a trace can be long.
+struct Steps<'a>(&'a Trace);
+
+impl Serialize for Steps<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.steps.iter().zip(1..).map(|(step, number): (_, u64)| {
+            let action = self.0.action(step);
+            json!({
+                "step": number,
+                "action": action.map(|action| action.label()),
+                "location": action.map(|action| place(&action.place)),
+                "state": state_json(&step.state),
+            })
+        }))
+    }
+}
+
+pub fn merge(objects: impl IntoIterator<Item = Value>) -> Value {
+    let fields = |object| if let Value::Object(fields) = object { fields } else { serde_json::Map::new() };
+    Value::Object(objects.into_iter().flat_map(fields).collect())
+}
+
+pub fn paths(paths: &[std::path::PathBuf]) -> Value {
+    paths.iter().map(|path| path.to_string_lossy()).collect()
+}
+
+pub fn time(time: SystemTime) -> Value {
+    humantime::format_rfc3339_seconds(time).to_string().into()
+}
+
+pub fn figures(figures: &Figures) -> Value {
+    json!({
+        "distinct": figures.distinct,
+        "generated": figures.generated,
+        "depth": figures.depth,
+        "queue": figures.queued,
+        "initial": figures.initial,
+        "resumed_at": figures.resumed_at,
+        "violations": figures.violations,
+        "search_seconds": figures.search_seconds,
+        "rate": figures.rate.round() as u64,
+        "workers": figures.workers,
+        "memory_budget": figures.budget,
+        "memory": figures.memory,
+        "disk": figures.disk,
+        "peak_disk": figures.peak_disk,
+        "spilled": figures.spilled,
+        "checkpoints": figures.checkpoints,
+        "last_checkpoint": figures.last_checkpoint.map(time),
+        "collision_probability": figures.collision_probability,
+    })
+}
+
+pub fn progress(now: &Figures) -> Value {
+    merge([json!({"phase": now.phase}), figures(now), json!({"forecast": now.forecast()})])
+}
+
+pub fn coverage(rows: &[Coverage]) -> Value {
+    let row = |row: &Coverage| json!({"action": row.name, "location": place(&row.place), "generated": row.generated, "distinct": row.distinct});
+    rows.iter().map(row).collect()
+}
+
+pub fn message(message: &Message) -> Value {
+    json!({
+        "severity": if message.is_warning { "warning" } else { "error" },
+        "message": message.text,
+        "help": message.help,
+        "location": message.place.as_ref().map(place),
+    })
+}
+
+fn place(place: &Place) -> Value {
+    json!({
+        "file": place.path.to_string_lossy(),
+        "module": place.module,
+        "line": place.line,
+        "column": place.column,
+        "end_line": place.end_line,
+        "end_column": place.end_column,
+    })
+}

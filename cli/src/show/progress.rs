@@ -1,0 +1,127 @@
+//! What a run says while it goes on: a live display on a terminal, lines in a log.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+use serde_json::json;
+use trawl_checker::{Event, Figures, Phase};
+
+use super::trace::Layout;
+use super::{ago, bytes, count, diagnostic, inert, json, note, out, result, whole_seconds};
+use crate::args::ProgressStyle;
+
+/// A quick run shows no progress.
+const QUIET: Duration = Duration::from_millis(900);
+
+pub struct Display {
+    style: ProgressStyle,
+    /// Whether stdout is kept for one JSON object.
+    json: bool,
+    began: Instant,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    dir: PathBuf,
+    live: Option<ProgressBar>,
+    /// When the next plain line is due.
+    due: Duration,
+    checkpoints: u64,
+}
+
+impl Display {
+    pub fn new(style: ProgressStyle, json: bool) -> Self {
+        Self { style, json, began: Instant::now(), state: Mutex::default() }
+    }
+
+    pub fn hear(&self, event: Event) {
+        let Ok(mut state) = self.state.lock() else { return };
+        let as_json = self.style == ProgressStyle::Json;
+        let above = |print: &dyn Fn()| state.live.as_ref().map_or_else(print, |live| live.suspend(print));
+        match event {
+            Event::Progress(figures) => self.progress(&mut state, figures),
+            Event::Started { dir } => state.dir = dir.into(),
+            Event::Searching { resuming: true, .. } if as_json => {
+                note(json!({"event": "resuming", "dir": state.dir.to_string_lossy()}));
+            }
+            Event::Searching { resuming: true, .. } => {
+                note(format_args!("Resuming the unfinished run in {}.", inert(state.dir.display())));
+            }
+            Event::Warning(message) if as_json => {
+                note(json::merge([json!({"event": "warning"}), json::message(message)]));
+            }
+            Event::Warning(message) => above(&|| diagnostic::message(message)),
+            Event::Print(line) if as_json => note(json!({"event": "print", "text": line})),
+            Event::Print(line) => above(&|| note(inert(line))),
+            Event::Violation(problem, trace) if !self.json => {
+                above(&|| out(|out| result::finding(out, problem, trace, Layout::default())));
+            }
+            _ => {}
+        }
+    }
+
+    fn progress(&self, state: &mut State, figures: &Figures) {
+        let elapsed = self.began.elapsed();
+        let is_terminal =
+            std::io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        match self.style {
+            ProgressStyle::None => {}
+            ProgressStyle::Json => note(json::merge([json!({"event": "progress"}), json::progress(figures)])),
+            _ if elapsed < QUIET => {}
+            ProgressStyle::Auto if is_terminal => {
+                let live = state.live.get_or_insert_with(|| {
+                    let style =
+                        indicatif::ProgressStyle::with_template("{msg}").expect("the template is valid");
+                    ProgressBar::no_length().with_style(style)
+                });
+                live.set_message(lines(figures).join("\n"));
+            }
+            // Often at first, then once a minute, and at once for the first checkpoint.
+            _ if elapsed >= state.due || (state.checkpoints == 0 && figures.checkpoints > 0) => {
+                state.due = elapsed + elapsed.min(Duration::from_secs(60));
+                state.checkpoints = figures.checkpoints;
+                note(lines(figures).join("; "));
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes the live display off the screen.
+    pub fn finish(&self) {
+        if let Some(live) = self.state.lock().ok().and_then(|mut state| state.live.take()) {
+            live.finish_and_clear();
+        }
+    }
+}
+
+/// Each fits 80 columns.
+pub fn lines(figures: &Figures) -> [String; 4] {
+    let phase = match figures.phase {
+        Phase::Setup => "constants and assumptions",
+        Phase::InitialStates => "initial states",
+        Phase::Expanding => "searching",
+        Phase::Settling => "comparing with the disk",
+        Phase::Analysing => "analysing the state graph",
+    };
+    let (time, depth) = (whole_seconds(figures.search_seconds.round()), count(figures.depth));
+    let [distinct, generated, queued] = [figures.distinct, figures.generated, figures.queued].map(count);
+    let [memory, budget, disk] = [figures.memory, figures.budget, figures.disk].map(bytes);
+    let checkpoint =
+        figures.last_checkpoint.map_or("no checkpoint yet".into(), |at| format!("checkpoint {}", ago(at)));
+    [
+        format!("[{time}] {phase}, depth {depth}, {} states/s", count(figures.rate as u64)),
+        format!("{distinct} distinct, {generated} generated, {queued} in the queue"),
+        format!("memory {memory} of {budget}, disk {disk}, {checkpoint}"),
+        match figures.forecast() {
+            Some(rest) => {
+                let time = indicatif::HumanDuration(Duration::from_secs(rest.seconds as u64));
+                format!("forecast: about {time} more and {} of disk", bytes(rest.disk))
+            }
+            None => "forecast: cannot tell until the queue shrinks".into(),
+        },
+    ]
+}

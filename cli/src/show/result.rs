@@ -1,0 +1,128 @@
+//! The result of a run, for people.
+
+use std::io::{self, Write};
+
+use trawl_checker::{Coverage, Figures, Kind, Problem, Report, Stop, Trace, Verdict};
+
+use super::trace::{self, Layout};
+use super::{BAD, GOOD, NOTABLE, count, counted, diagnostic, duration, inert, out, shell_word, table};
+
+/// One line that says what is wrong, for a problem that is a violation.
+fn headline(problem: &Problem) -> Option<String> {
+    let name = problem.name.as_deref().unwrap_or_default();
+    let place = problem.message.place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
+    Some(inert(match problem.kind {
+        _ if problem.kind.verdict() == Verdict::Error => return None,
+        Kind::Invariant => format!("Invariant {name} is violated."),
+        Kind::InitialProperty => format!("Property {name} is violated by an initial state."),
+        Kind::ActionProperty => format!("Action property {name} is violated."),
+        Kind::Liveness => format!("Temporal property {name} is violated."),
+        Kind::Deadlock => "Deadlock: no action is enabled in the last state.".into(),
+        Kind::Assumption => format!("The assumption{place} is false."),
+        Kind::Postcondition => format!("Postcondition {name}{place} is false."),
+        Kind::Assert(_) => format!("The assertion{place} failed: {}", problem.message.text),
+        _ => problem.message.text.clone(),
+    }))
+}
+
+/// A problem and the behaviour that leads to it.
+pub fn finding(out: &mut dyn Write, problem: &Problem, trace: &Trace, layout: Layout) -> io::Result<()> {
+    let Some(headline) = headline(problem) else {
+        if !trace.steps.is_empty() {
+            writeln!(out, "{BAD}An error occurred after this behaviour.{BAD:#}\n")?;
+        }
+        trace::write(out, trace, layout)?;
+        out.flush()?;
+        diagnostic::problem(problem);
+        return Ok(());
+    };
+    writeln!(out, "{BAD}{headline}{BAD:#}")?;
+    if let (Kind::Assumption, Some(place)) = (problem.kind, &problem.message.place) {
+        writeln!(out, "{}", inert(&place.source))?;
+    }
+    if !trace.steps.is_empty() {
+        writeln!(out)?;
+    }
+    trace::write(out, trace, layout)
+}
+
+/// Prints the result as text, or as JSON with any error also on stderr, and returns the exit status.
+pub fn report(report: &Report, json: bool, with_coverage: bool) -> u8 {
+    let problems = report.problem.iter().chain(&report.afterwards);
+    if json {
+        problems
+            .filter(|problem| headline(problem).is_none())
+            .for_each(|problem| diagnostic::problem(problem));
+        super::json::report(report);
+    } else {
+        out(|out| write(out, report, with_coverage));
+    }
+    report.exit_code()
+}
+
+fn write(out: &mut dyn Write, report: &Report, with_coverage: bool) -> io::Result<()> {
+    let figures = &report.figures;
+    if let Some(problem) = report.problem.as_ref().filter(|_| !report.went_on) {
+        finding(out, problem, &report.trace, Layout::default())?;
+    }
+    if let Some(problem) = &report.afterwards {
+        finding(out, problem, &Trace::default(), Layout::default())?;
+    }
+    if with_coverage && !figures.coverage.is_empty() {
+        writeln!(out, "{}\n", coverage(&figures.coverage))?;
+    }
+    match (&report.problem, report.stop) {
+        (Some(_), _) if report.went_on => {
+            writeln!(out, "{BAD}{} found.{BAD:#}", counted(figures.violations, "violation"))?
+        }
+        // After a long trace, the first line is out of sight.
+        (Some(problem), _) if report.trace.steps.len() > 5 => {
+            headline(problem).map_or(Ok(()), |headline| writeln!(out, "{BAD}{headline}{BAD:#}"))?;
+        }
+        (Some(_), _) => {}
+        (None, None) if report.outdated.is_empty() => writeln!(out, "{GOOD}No error found.{GOOD:#}")?,
+        (None, None) => {
+            writeln!(out, "{NOTABLE}No error found in the model as it was when the run began.{NOTABLE:#}")?
+        }
+        (None, Some(stop)) => {
+            let why = match stop {
+                Stop::Signal => "by a signal",
+                Stop::TimeLimit => "at the time limit",
+                Stop::Model => "by the spec",
+            };
+            writeln!(out, "{NOTABLE}Stopped {why}; the search is not complete.{NOTABLE:#}")?;
+        }
+    }
+    if figures.generated > 0 {
+        writeln!(out, "{} in {}.", totals(figures), duration(report.seconds.max(figures.search_seconds)))?;
+    }
+    if report.verdict() == Verdict::Ok && figures.distinct > 0 {
+        writeln!(
+            out,
+            "The chance that a fingerprint collision hid a state is below {:.1e}.",
+            figures.collision_probability
+        )?;
+    }
+    if let Some(help) = report.problem.as_ref().filter(|problem| problem.kind == Kind::Deadlock) {
+        help.message.help.iter().try_for_each(|help| writeln!(out, "Hint: {help}."))?;
+    }
+    match &report.dir {
+        Some(dir) if report.resumable => writeln!(out, "To go on: trawl resume {}", shell_word(dir)),
+        Some(dir) if !report.trace.steps.is_empty() => {
+            writeln!(out, "To explore: trawl trace {}", shell_word(dir))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn totals(figures: &Figures) -> String {
+    let (distinct, generated) = (counted(figures.distinct, "distinct state"), count(figures.generated));
+    format!("{distinct}, {generated} generated, depth {}", count(figures.depth))
+}
+
+pub fn coverage(rows: &[Coverage]) -> String {
+    let row = |row: &Coverage| {
+        vec![row.name.clone(), count(row.generated), count(row.distinct), row.place.to_string()]
+    };
+    table(&["Action", "Generated", "New", "Place"], &[1, 2], rows.iter().map(row))
+}

@@ -1,0 +1,132 @@
+//! A trace for people.
+
+use std::io::{self, Write};
+
+use trawl_checker::{Action, How, Lasso, State, Trace, Value, changes};
+
+use super::{BOLD, DIM, NOTABLE, inert};
+
+const WIDTH: usize = 100;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Detail {
+    /// Every variable, and the parts that changed.
+    #[default]
+    States,
+    Changes,
+    Actions,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Layout {
+    pub detail: Detail,
+    /// Show each action's source lines.
+    pub source: bool,
+}
+
+pub fn write(out: &mut dyn Write, trace: &Trace, layout: Layout) -> io::Result<()> {
+    let mut before = None;
+    for (step, number) in trace.steps.iter().zip(1..) {
+        heading(out, &format!("State {number}"), trace.action(step), layout)?;
+        if layout.detail != Detail::Actions {
+            state(out, before.replace(&step.state), &step.state, layout.detail)?;
+            writeln!(out)?;
+        }
+    }
+    match trace.lasso {
+        Some(Lasso::Stutter) => {
+            writeln!(out, "{BOLD}Stuttering{BOLD:#}: state {} lasts for ever", trace.steps.len())?
+        }
+        Some(Lasso::Back { step, action }) => {
+            heading(out, &format!("Back to state {}", step + 1), trace.actions.get(action), layout)?;
+        }
+        None => return Ok(()),
+    }
+    writeln!(out)
+}
+
+fn heading(out: &mut dyn Write, title: &str, action: Option<&Action>, layout: Layout) -> io::Result<()> {
+    let Some(action) = action else { return writeln!(out, "{BOLD}{title}: initial{BOLD:#}") };
+    let place = &action.place;
+    writeln!(out, "{BOLD}{title}: {}{BOLD:#}  {DIM}{}{DIM:#}", inert(action.label()), inert(place))?;
+    if layout.source {
+        for (line, number) in place.source.lines().zip(place.line..) {
+            writeln!(out, "{DIM}{number:6} | {}{DIM:#}", inert(line))?;
+        }
+    }
+    Ok(())
+}
+
+fn state(out: &mut dyn Write, before: Option<&State>, now: &State, detail: Detail) -> io::Result<()> {
+    for (name, value) in now {
+        let earlier = before.and_then(|state| state.iter().find(|(other, _)| other == name));
+        let Some((_, earlier)) = earlier else {
+            writeln!(out, "  {}", equation(name, value, 2))?;
+            continue;
+        };
+        let changes = changes(name, earlier, value);
+        let is_whole =
+            matches!(&changes[..], [only] if only.path == *name && matches!(only.how, How::Became(_)));
+        if changes.is_empty() && detail == Detail::States {
+            writeln!(out, "  {DIM}{}{DIM:#}", equation(name, value, 2))?;
+        } else if is_whole || detail == Detail::Changes {
+            for change in &changes {
+                writeln!(out, "{NOTABLE}* {}{NOTABLE:#}", change_text(change, 2))?;
+            }
+        } else {
+            writeln!(out, "{NOTABLE}*{NOTABLE:#} {}", equation(name, value, 2))?;
+            for change in &changes {
+                writeln!(out, "    {NOTABLE}{}{NOTABLE:#}", change_text(change, 4))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn equation(name: &str, value: &Value, indent: usize) -> String {
+    inert(format_args!("{name} = {}", value.pretty(WIDTH, (indent + name.chars().count() + 3).min(32))))
+}
+
+fn change_text(change: &trawl_checker::Change, indent: usize) -> String {
+    match &change.how {
+        How::Became(value) => equation(&change.path, value, indent),
+        How::Elements { added, removed } => {
+            let parts = [("gains", added), ("loses", removed)].into_iter().filter(|(_, set)| !set.is_empty());
+            let parts = parts.map(|(verb, set)| {
+                format!(
+                    "{verb} {}",
+                    Value::Set(set.iter().copied().cloned().collect()).pretty(WIDTH, indent + 4)
+                )
+            });
+            inert(format_args!("{} {}", change.path, parts.collect::<Vec<_>>().join(" and ")))
+        }
+    }
+}
+
+/// The states as a TLA+ sequence of records.
+pub fn sequence<'a>(states: impl Iterator<Item = &'a State>) -> String {
+    let records: Vec<_> = states.map(|state| Value::Record(state.clone()).pretty(WIDTH, 4)).collect();
+    format!("<<\n    {}\n>>", records.join(",\n    "))
+}
+
+/// A module around `body`, which declares the model values in `states` as constants.
+pub fn module<'a>(name: &str, states: impl Iterator<Item = &'a State>, body: &str) -> String {
+    fn gather<'a>(value: &'a Value, found: &mut std::collections::BTreeSet<&'a str>) {
+        match value {
+            Value::ModelValue(name) => drop(found.insert(name)),
+            Value::Set(items) | Value::Tuple(items) => items.iter().for_each(|item| gather(item, found)),
+            Value::Record(fields) => fields.iter().for_each(|(_, item)| gather(item, found)),
+            Value::Function(entries) => {
+                entries.iter().flat_map(|(k, v)| [k, v]).for_each(|item| gather(item, found))
+            }
+            _ => {}
+        }
+    }
+    let mut found = std::collections::BTreeSet::new();
+    states.flatten().for_each(|(_, value)| gather(value, &mut found));
+    let constants = match Vec::from_iter(found).join(", ") {
+        names if names.is_empty() => names,
+        names => format!("CONSTANTS {names}\n"),
+    };
+    format!("---- MODULE {name} ----\nEXTENDS Integers, TLC\n{constants}\n{body}====\n")
+}

@@ -1,0 +1,195 @@
+//! How far a run is, and a forecast of the rest.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use trawl_explore::Progress;
+
+use crate::Place;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Figures {
+    pub phase: Phase,
+    pub generated: u64,
+    pub distinct: u64,
+    /// Distinct initial states.
+    pub initial: u64,
+    pub queued: u64,
+    pub depth: u64,
+    /// Distinct states in the checkpoint that this process began from, else 0.
+    pub resumed_at: u64,
+    /// Seconds of search, those of earlier processes included.
+    pub search_seconds: f64,
+    /// Distinct and generated states per second, in this process.
+    pub rate: f64,
+    pub generated_rate: f64,
+    pub workers: usize,
+    /// Bytes: the budget, and what is resident.
+    pub budget: u64,
+    pub memory: u64,
+    /// Bytes of bulk data in the run directory, now and at most.
+    pub disk: u64,
+    pub peak_disk: u64,
+    /// Fingerprints that are on disk.
+    pub spilled: u64,
+    /// Checkpoints that this process has made durable.
+    pub checkpoints: u64,
+    pub last_checkpoint: Option<SystemTime>,
+    /// Violations that the search went on past.
+    pub violations: u64,
+    /// A bound on the chance that two states shared a fingerprint.
+    pub collision_probability: f64,
+    /// Distinct states by level. Each entry sums `levels_per_width` levels.
+    pub widths: Vec<u64>,
+    pub levels_per_width: u64,
+    pub coverage: Vec<Coverage>,
+    /// The same for the definition that gives the initial states.
+    pub init_coverage: Option<Coverage>,
+    /// A few hundred at most, spread over the run.
+    pub history: Vec<Sample>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// Constants and assumptions.
+    #[default]
+    Setup,
+    InitialStates,
+    Expanding,
+    /// Comparing candidates with the fingerprints on disk.
+    Settling,
+    /// Searching the state graph for cycles.
+    Analysing,
+}
+
+/// What one action in the source has done, summed over its arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub name: String,
+    pub place: Place,
+    /// The place of the name in its definition.
+    pub definition: Option<Place>,
+    pub generated: u64,
+    /// Distinct states that this action found first.
+    pub distinct: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub seconds: f64,
+    pub depth: u64,
+    pub generated: u64,
+    pub distinct: u64,
+    pub queued: u64,
+    pub disk: u64,
+}
+
+/// What is left, if the queue goes on shrinking as it has lately.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Forecast {
+    pub seconds: f64,
+    /// Bytes in the run directory at the end.
+    pub disk: u64,
+}
+
+impl Figures {
+    const SAMPLES: usize = 512;
+
+    /// `rows` gives, for each of the model's actions, its index in `self.coverage`.
+    pub(crate) fn update(&mut self, progress: &Progress, rows: &[usize]) {
+        let totals = progress.totals;
+        self.phase = match progress.phase {
+            trawl_explore::Phase::InitialStates => Phase::InitialStates,
+            trawl_explore::Phase::Expanding => Phase::Expanding,
+            trawl_explore::Phase::Settling => Phase::Settling,
+            trawl_explore::Phase::Analysing => Phase::Analysing,
+        };
+        (self.generated, self.distinct, self.initial) = (totals.generated, totals.distinct, totals.initial);
+        (self.queued, self.depth, self.resumed_at) = (totals.queued, totals.depth, progress.resumed_at());
+        self.search_seconds = (progress.elapsed + progress.elapsed_before).as_secs_f64();
+        let before = progress.resumed.unwrap_or_default();
+        let seconds = progress.elapsed.as_secs_f64().max(1e-6);
+        self.rate = totals.distinct.saturating_sub(before.distinct) as f64 / seconds;
+        self.generated_rate = totals.generated.saturating_sub(before.generated) as f64 / seconds;
+        (self.workers, self.memory) = (progress.workers, progress.memory);
+        (self.disk, self.peak_disk, self.spilled) = (progress.disk, progress.peak_disk, progress.spilled);
+        (self.checkpoints, self.last_checkpoint) = (progress.checkpoints, progress.last_checkpoint);
+        self.violations = progress.violations;
+        self.collision_probability = progress.collision_probability();
+        self.widths.clone_from(&progress.widths.states);
+        self.levels_per_width = progress.widths.levels_per_entry();
+        self.coverage.iter_mut().for_each(|row| (row.generated, row.distinct) = (0, 0));
+        for (counts, &row) in progress.actions.iter().zip(rows) {
+            self.coverage[row].generated += counts.generated;
+            self.coverage[row].distinct += counts.distinct;
+        }
+        if let Some(init) = &mut self.init_coverage {
+            let successors = self.coverage.iter().map(|row| row.generated).sum();
+            (init.generated, init.distinct) = (totals.generated.saturating_sub(successors), totals.initial);
+        }
+        self.sample();
+    }
+
+    fn sample(&mut self) {
+        let Self { search_seconds: seconds, depth, generated, distinct, queued, disk, .. } = *self;
+        // Samples after the checkpoint that a run was resumed from are of work that was lost.
+        self.history.retain(|sample| sample.seconds < seconds);
+        if let [.., before, last] = self.history[..]
+            && last.seconds - before.seconds < seconds / Self::SAMPLES as f64
+        {
+            self.history.pop();
+        }
+        if self.history.len() >= Self::SAMPLES {
+            self.history = self.history.iter().copied().step_by(2).collect();
+        }
+        self.history.push(Sample { seconds, depth, generated, distinct, queued, disk });
+    }
+
+    /// `None` unless the queue has shrunk through the last fifth of the run: until then any size is possible.
+    pub fn forecast(&self) -> Option<Forecast> {
+        let last =
+            self.history.last().filter(|_| matches!(self.phase, Phase::Expanding | Phase::Settling))?;
+        let window = &self.history[self.history.iter().rposition(|at| at.seconds <= last.seconds * 0.8)?..];
+        let [first, _, .., _] = window else { return None };
+        let middle = window[window.len() / 2];
+        if !(first.queued > middle.queued && middle.queued > last.queued && last.depth > first.depth) {
+            return None;
+        }
+        let windows_left = last.queued as f64 / (first.queued - last.queued) as f64;
+        Some(Forecast {
+            seconds: windows_left * (last.seconds - first.seconds),
+            disk: last.disk + (windows_left * last.disk.saturating_sub(first.disk) as f64) as u64,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(queues: impl IntoIterator<Item = u64>) -> Figures {
+        let mut figures = Figures { phase: Phase::Expanding, ..Figures::default() };
+        for (second, queued) in (1..).zip(queues) {
+            (figures.search_seconds, figures.depth, figures.queued) = (second as f64, second, queued);
+            figures.disk = 10 * second;
+            figures.sample();
+        }
+        figures
+    }
+
+    #[test]
+    fn only_a_shrinking_queue_gives_a_forecast() {
+        assert_eq!(after(1..50).forecast(), None);
+        assert_eq!(after([7; 50]).forecast(), None);
+        assert_eq!(after((30..80).rev()).forecast(), Some(Forecast { seconds: 30.0, disk: 800 }));
+    }
+
+    #[test]
+    fn history_stays_small_and_spans_the_run() {
+        let history = after(0..20_000).history;
+        assert!((100..=Figures::SAMPLES).contains(&history.len()));
+        assert_eq!((history[0].queued, history[history.len() - 1].queued), (0, 19_999));
+    }
+}

@@ -1,0 +1,225 @@
+//! A model that starts elsewhere, keeps to a saved trace, or leaves its liveness out.
+
+use std::collections::HashSet;
+use std::ops::{ControlFlow, Range};
+
+use trawl_explore::{Liveness, Model, Needs, Successor, Totals, Trace, TraceStep, Worker};
+
+use crate::session::Session;
+use crate::tla::{Fault, TlaModel};
+use crate::{Options, Replay, Result};
+
+pub struct Guided<'m> {
+    model: &'m TlaModel,
+    /// Chunks that take the place of the initial states.
+    starts: Option<Vec<Vec<u8>>>,
+    path: Option<Path>,
+    no_liveness: bool,
+}
+
+/// The fingerprints of the states that match a saved trace.
+#[derive(Default)]
+struct Path {
+    on: HashSet<u128>,
+    /// The states from which a step must stay on the path.
+    bound: HashSet<u128>,
+}
+
+impl<'m> Guided<'m> {
+    pub fn new(session: &Session, model: &'m TlaModel, memory: u64, options: &Options) -> Result<Self> {
+        let variation = &session.stored.request.variation;
+        let start = variation.from.as_ref().map(|state| model.encode(state)).transpose();
+        let starts = start.map_err(|fault| session.problem(&fault))?.map(|chunk| vec![chunk]);
+        let mut guided = Self { model, starts, path: None, no_liveness: variation.no_liveness };
+        if let Some(replay) = &variation.replay {
+            let followed =
+                guided.follow(replay, memory as usize / 4).map_err(|fault| session.problem(&fault))?;
+            if followed < replay.states.len() {
+                let (next, all) = (followed + 1, replay.states.len());
+                options.warn(format!("the spec cannot follow the trace to state {next} of {all}"));
+            }
+        }
+        Ok(guided)
+    }
+
+    /// Whether it is the model itself.
+    pub fn is_plain(&self) -> bool {
+        self.starts.is_none() && self.path.is_none() && !self.no_liveness
+    }
+
+    /// Confines the model to the states that match the trace, and returns how many of its steps have a match.
+    fn follow(&mut self, replay: &Replay, memory: usize) -> std::result::Result<usize, Fault> {
+        let Some(first) = replay.states.first() else { return Ok(0) };
+        let mut worker = self.model.worker(0, memory);
+        let mut level = Vec::new();
+        self.initial_states(memory, &mut |chunk| {
+            for state in worker.load(chunk, 1).into_iter().flatten() {
+                level.extend(self.matching(&mut worker, state, first));
+            }
+            worker.truncate(0);
+            ControlFlow::Continue(())
+        })?;
+        self.starts = Some(level.clone());
+
+        let (mut path, mut followed) = (Path::default(), 0);
+        while !level.is_empty() {
+            followed += 1;
+            let (wanted, mut seen) = (replay.states.get(followed), HashSet::new());
+            for chunk in std::mem::take(&mut level) {
+                worker.truncate(0);
+                let Some(Range { start: state, .. }) = worker.load(&chunk, followed as u64) else { continue };
+                let fingerprint = worker.fingerprint(state)?;
+                path.on.insert(fingerprint);
+                if wanted.is_some() || !replay.open_ended {
+                    path.bound.insert(fingerprint);
+                }
+                let Some(wanted) = wanted else { continue };
+                let mut successors = Vec::new();
+                // The search meets the same fault here, and reports it with its trace.
+                let _ = worker.expand(state, &mut successors);
+                for next in successors.iter().filter(|next| next.admitted && seen.insert(next.fingerprint)) {
+                    level.extend(self.matching(&mut worker, next.state, wanted));
+                }
+            }
+        }
+        self.path = Some(path);
+        Ok(followed)
+    }
+
+    /// The state as a chunk, if it agrees with `wanted` on the variables that both have.
+    fn matching(
+        &self,
+        worker: &mut impl Worker,
+        state: u32,
+        wanted: &serde_json::Map<String, serde_json::Value>,
+    ) -> Option<Vec<u8>> {
+        let mut chunk = Vec::new();
+        worker.save(state);
+        worker.finish_chunk(&mut chunk);
+        let mut trace = Trace { steps: vec![TraceStep { state: chunk, action: None }], back_to: None };
+        let values = self.model.describe(&trace, false)?.pop()?;
+        let agrees =
+            values.iter().all(|(name, value)| wanted.get(name).is_none_or(|json| matches(value, json)));
+        Some(trace.steps.pop().filter(|_| agrees)?.state)
+    }
+}
+
+/// Whether `json` is a way to write `value`. The order of a set's elements depends on the spec's text.
+fn matches(value: &trawl_eval::Value, json: &serde_json::Value) -> bool {
+    use trawl_eval::Value::{Function, Record, Set, Tuple};
+    match (value, json) {
+        _ if value.to_json() == *json => true,
+        (Set(items), serde_json::Value::Array(written)) if items.len() == written.len() => {
+            items.iter().all(|item| written.iter().any(|json| matches(item, json)))
+        }
+        (Tuple(items), serde_json::Value::Array(written)) if items.len() == written.len() => {
+            items.iter().zip(written).all(|(item, json)| matches(item, json))
+        }
+        (Record(fields), serde_json::Value::Object(written)) if fields.len() == written.len() => {
+            fields.iter().all(|(name, item)| written.get(name).is_some_and(|json| matches(item, json)))
+        }
+        (Function(entries), serde_json::Value::Object(written)) if entries.len() == written.len() => {
+            entries.iter().all(|(key, item)| {
+                let key = if let trawl_eval::Value::Str(text) = key { text.clone() } else { key.to_string() };
+                written.get(&key).is_some_and(|json| matches(item, json))
+            })
+        }
+        _ => false,
+    }
+}
+
+impl Model for Guided<'_> {
+    type Fault = Fault;
+    type Worker<'a>
+        = GuidedWorker<'a, <TlaModel as Model>::Worker<'a>>
+    where
+        Self: 'a;
+
+    fn needs(&self) -> Needs {
+        self.model.needs()
+    }
+
+    fn actions(&self) -> u32 {
+        self.model.actions()
+    }
+
+    fn liveness(&self) -> Option<&Liveness> {
+        self.model.liveness().filter(|_| !self.no_liveness)
+    }
+
+    fn initial_states(
+        &self,
+        memory: usize,
+        sink: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> std::result::Result<(), Fault> {
+        let Some(starts) = &self.starts else { return self.model.initial_states(memory, sink) };
+        let _ = starts.iter().try_for_each(|chunk| sink(chunk));
+        Ok(())
+    }
+
+    fn worker(&self, index: usize, memory: usize) -> Self::Worker<'_> {
+        GuidedWorker { inner: self.model.worker(index, memory), path: self.path.as_ref() }
+    }
+}
+
+pub struct GuidedWorker<'a, W> {
+    inner: W,
+    path: Option<&'a Path>,
+}
+
+type Checked<W, T = ()> = std::result::Result<T, <W as Worker>::Fault>;
+
+impl<W: Worker> GuidedWorker<'_, W> {
+    /// Rejects the steps that leave the path, as a constraint would.
+    fn confine(&mut self, state: u32, successors: &mut [Successor]) -> Checked<W> {
+        if let Some(path) = self.path
+            && path.bound.contains(&self.inner.fingerprint(state)?)
+        {
+            successors.iter_mut().for_each(|next| next.admitted &= path.on.contains(&next.fingerprint));
+        }
+        Ok(())
+    }
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
+        $(fn $name(&mut self, $($argument: $type),*) -> $result {
+            self.inner.$name($($argument),*)
+        })*
+    };
+}
+
+impl<W: Worker> Worker for GuidedWorker<'_, W> {
+    type Fault = W::Fault;
+
+    fn pooled(&self) -> u32 {
+        self.inner.pooled()
+    }
+
+    fn expand(&mut self, state: u32, out: &mut Vec<Successor>) -> Checked<W> {
+        let (before, expanded) = (out.len(), self.inner.expand(state, out));
+        self.confine(state, &mut out[before..]).and(expanded)
+    }
+
+    fn expand_action(&mut self, state: u32, action: u32, out: &mut Vec<Successor>) -> Checked<W> {
+        let (before, expanded) = (out.len(), self.inner.expand_action(state, action, out));
+        self.confine(state, &mut out[before..]).and(expanded)
+    }
+
+    forward! {
+        truncate(states: u32) -> ();
+        load(chunk: &[u8], level: u64) -> Option<Range<u32>>;
+        save(state: u32) -> usize;
+        finish_chunk(out: &mut Vec<u8>) -> ();
+        fingerprint(state: u32) -> Checked<W, u128>;
+        admits_initial(state: u32) -> Checked<W, bool>;
+        check_initial(state: u32) -> Checked<W>;
+        check_state(state: u32) -> Checked<W>;
+        check_step(from: u32, to: u32) -> Checked<W>;
+        state_atoms(state: u32, bits: &mut [u64]) -> Checked<W>;
+        step_atoms(from: u32, to: u32, bits: &mut [u64]) -> Checked<W>;
+        observe(totals: &Totals) -> ControlFlow<()>;
+        recall(history: &Trace) -> ();
+        reseed(seed: u64) -> ();
+    }
+}

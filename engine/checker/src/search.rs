@@ -1,0 +1,218 @@
+//! One process's share of a check: constants, assumptions, the search and postconditions.
+
+use trawl_eval::Settings;
+use trawl_explore::{Ending, Hooks, Model, Observer, Outcome, Progress, RunDir, Totals};
+
+use crate::dump::Dumper;
+use crate::guided::Guided;
+use crate::session::Session;
+use crate::store::{Beacon, StoredResult};
+use crate::tla::{Fault, TlaModel};
+use crate::{Event, Figures, Kind, Message, Options, Problem, Report, Result, Stop};
+
+/// An `Err`, or a report that is `resumable`, leaves the run unfinished.
+pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options) -> Result<StoredResult> {
+    let (resuming, settings) = (dir.has_checkpoint()?, session.settings(options));
+    let model = match prepare(session, &settings, options) {
+        Ok(model) => model,
+        // The set-up of this model succeeded before, so the cause may pass and must not cost the run.
+        Err(problem) if resuming || problem.kind == Kind::Interrupted => return Err(problem),
+        Err(problem) => return Ok(StoredResult { report: problem.into(), ..StoredResult::default() }),
+    };
+    let mut figures = Figures { budget: settings.memory, ..Figures::default() };
+    if !model.has_behaviour() {
+        return conclude(session, &model, Ending::Complete, &Totals::default(), figures);
+    }
+    figures.history = Beacon::last_shown(dir.path()).map(|shown| shown.history).unwrap_or_default();
+    let rows;
+    (figures.coverage, rows) = session.coverage(&model);
+    figures.init_coverage = session.init_coverage();
+    let guided = Guided::new(session, &model, settings.memory, options)?;
+    let temporal_properties = guided.liveness().map_or(0, |liveness| liveness.properties.len());
+    options.tell(Event::Searching { resuming, temporal_properties });
+
+    let (mut told, mut periodic) = (0, Periodic::default());
+    let mut absorb = |progress: &Progress, figures: &mut Figures| {
+        progress.notices.iter().skip(told).for_each(|notice| options.warn(notice.to_string()));
+        told = progress.notices.len();
+        figures.update(progress, &rows);
+    };
+    let mut progress = |progress: &Progress| {
+        absorb(progress, &mut figures);
+        if progress.elapsed.as_secs() > 0 {
+            beacon.show(&figures);
+        }
+        options.tell(Event::Progress(&figures));
+        periodic.tick(session, &model, progress, options);
+    };
+    let mut violation = |fault: &Fault, trace: &trawl_explore::Trace| {
+        options.tell(Event::Violation(
+            &session.problem(fault),
+            &session.trace(&model, trace).unwrap_or_default(),
+        ));
+    };
+    let mut dumper = options.dump.as_ref().map(|dump| Dumper::create(dump, &model)).transpose()?;
+    let mut plan = plan(session, &settings, options);
+    let outcome = loop {
+        let observer = dumper.as_mut().map(|dumper| dumper as &mut (dyn Observer + Send));
+        let hooks = Hooks { progress: Some(&mut progress), violation: Some(&mut violation), observer };
+        let outcome = if guided.is_plain() {
+            trawl_explore::search(&model, dir, &plan, hooks)
+        } else {
+            trawl_explore::search(&guided, dir, &plan, hooks)
+        };
+        match outcome {
+            // "All cores" means as many as the budget can feed.
+            Err(trawl_explore::Error::BudgetTooSmall { workers: 2.., .. }) if options.workers == 0 => {
+                plan.workers /= 2;
+            }
+            outcome => break outcome,
+        }
+    };
+    let Outcome { mut ending, progress } = match outcome {
+        Ok(outcome) => outcome,
+        Err(error) => {
+            let report = Report { figures, resumable: true, ..Box::<Problem>::from(error).into() };
+            return Ok(StoredResult { report, ..StoredResult::default() });
+        }
+    };
+    absorb(&progress, &mut figures);
+    if let Some(fault) = periodic.failed.filter(|_| matches!(ending, Ending::Stopped | Ending::Complete)) {
+        ending = Ending::Fault { fault, trace: trawl_explore::Trace::default() };
+    }
+    match ending {
+        Ending::Stopped => beacon.show(&figures),
+        Ending::Complete if guided.is_plain() => warn_of_idle_parts(&figures, options),
+        _ => {}
+    }
+    let result = conclude(session, &model, ending, &progress.totals, figures)?;
+    dumper.map_or(Ok(()), Dumper::finish)?;
+    Ok(result)
+}
+
+/// Compiles the model and checks its assumptions.
+fn prepare(session: &Session, settings: &Settings, options: &Options) -> Result<TlaModel> {
+    let (checks, variation) = (&session.program.checks, &session.stored.request.variation);
+    let mut model = session.compile(settings.clone(), None)?;
+    if model.liveness().is_some() && !variation.no_liveness {
+        let warn = |code, text| options.tell(Event::Warning(&Message { code, ..Message::warning(text) }));
+        if checks.symmetry.is_some() && variation.symmetry_with_liveness {
+            warn(
+                Some(2279),
+                "Declaring symmetry during liveness checking is dangerous: it can hide violations.",
+            );
+        } else if checks.symmetry.is_some() {
+            warn(None, "SYMMETRY can hide violations of liveness properties, so this run does not use it");
+            drop(model);
+            model = session.compile(Settings { use_symmetry: false, ..settings.clone() }, None)?;
+        }
+        if !(checks.constraints.is_empty() && checks.action_constraints.is_empty()) {
+            warn(Some(2284), "a constraint can hide violations of liveness properties");
+        }
+        if checks.view.is_some() {
+            warn(None, "a VIEW can hide violations of liveness properties");
+        }
+    }
+    model.check_assumptions().map_err(|fault| session.problem(&fault))?;
+    Ok(model)
+}
+
+pub(crate) fn plan(session: &Session, settings: &Settings, options: &Options) -> trawl_explore::Options {
+    let variation = &session.stored.request.variation;
+    trawl_explore::Options {
+        workers: settings.workers,
+        memory: settings.memory,
+        checkpoint_every: options.checkpoint_every,
+        check_deadlock: settings.check_deadlock,
+        keep_going: variation.keep_going,
+        first_found: options.first_found,
+        lifo: variation.newest_first,
+        early_liveness: options.early_liveness,
+        stop: options.stop.clone(),
+        ..trawl_explore::Options::default()
+    }
+}
+
+/// The configuration's `_PERIODIC` check, which stops the run when it fails.
+#[derive(Default)]
+struct Periodic {
+    failed: Option<Fault>,
+}
+
+impl Periodic {
+    fn tick(&mut self, session: &Session, model: &TlaModel, progress: &Progress, options: &Options) {
+        if session.program.checks.periodic.is_some()
+            && self.failed.is_none()
+            && progress.elapsed.as_secs() > 0
+        {
+            self.failed = model.check_periodic(&progress.totals).err();
+            options.stop.fetch_or(self.failed.is_some(), std::sync::atomic::Ordering::SeqCst);
+        }
+    }
+}
+
+/// A pass means little if there was nothing to check, or if a part of the spec never ran.
+fn warn_of_idle_parts(figures: &Figures, options: &Options) {
+    if figures.distinct == 0 {
+        return options.warn("the model has no initial state, so nothing was checked");
+    }
+    for row in figures.coverage.iter().filter(|row| row.generated == 0) {
+        let text = match &row.definition {
+            Some(_) if figures.coverage.iter().filter(|other| other.name == row.name).count() == 1 => {
+                format!("the action {} is never enabled", row.name)
+            }
+            _ => format!("this part of {} is never enabled", row.name),
+        };
+        options.tell(Event::Warning(&Message { place: Some(row.place.clone()), ..Message::warning(text) }));
+    }
+}
+
+/// Puts the end of a search into words, and checks the postconditions.
+pub(crate) fn conclude(
+    session: &Session,
+    model: &TlaModel,
+    ending: Ending<Fault>,
+    totals: &Totals,
+    figures: Figures,
+) -> Result<StoredResult> {
+    let mut report = Report { figures, ..Report::default() };
+    let mut trace = trawl_explore::Trace::default();
+    match ending {
+        Ending::Complete => {}
+        Ending::EndedByModel => report.stop = Some(Stop::Model),
+        Ending::Stopped => report.problem = Some(Problem::new(Kind::Interrupted, "stopped")),
+        Ending::Fault { fault, trace: found } => {
+            let keep_going = session.stored.request.variation.keep_going;
+            report.went_on = keep_going && trawl_explore::Fault::is_violation(&fault);
+            (report.problem, trace) = (Some(session.problem(&fault)), found);
+        }
+        Ending::Deadlock { trace: found } => {
+            let help = "if the spec is meant to end, add --no-deadlock or CHECK_DEADLOCK FALSE";
+            let problem = Problem::new(Kind::Deadlock, "No action is enabled in the last state.");
+            (report.problem, trace) = (Some(problem.with_help(help)), found);
+        }
+        Ending::Liveness { property, trace: found } => {
+            let name = model.liveness().map(|liveness| liveness.properties[property].name.clone());
+            let mut problem = Problem::new(Kind::Liveness, "A behaviour of the spec violates the property.");
+            problem.name = name;
+            (report.problem, trace) = (Some(problem), found);
+        }
+    }
+    let verdict = report.verdict();
+    if report.problem.is_none() || !matches!(verdict, crate::Verdict::Stopped | crate::Verdict::Error) {
+        let failed = model.check_postconditions(totals, &trace).err().map(|fault| session.problem(&fault));
+        match report.problem {
+            None => report.problem = failed,
+            Some(_) => report.afterwards = failed.filter(|failed| failed.kind != Kind::Interrupted),
+        }
+    }
+    if report.problem.as_ref().is_some_and(|problem| problem.kind == Kind::Interrupted) {
+        report.resumable = true;
+    } else if !trace.steps.is_empty() {
+        report.trace = session.trace(model, &trace)?;
+        if session.program.checks.alias.is_some() {
+            report.unaliased = Some(Session::states(model, &trace, false)?);
+        }
+    }
+    Ok(StoredResult { report, trace: trace.into() })
+}
