@@ -84,7 +84,7 @@ const ANY_CASE: &[&str] = &[
 pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
     let (mut flags, mut variation) = (Flags::default(), Variation::default());
     let (mut spec, mut config, mut max_set_size) = (None, None, None);
-    flags.options.workers = 1;
+    (flags.options.workers, flags.options.warn_of_idle_actions) = (1, false);
     let mut words = Words(words.iter().peekable());
     while let Some(word) = words.0.next() {
         let flag =

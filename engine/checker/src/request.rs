@@ -101,6 +101,8 @@ pub struct Options {
     pub first_found: bool,
     /// Check liveness on the partial graph too.
     pub early_liveness: bool,
+    /// After a pass, warn of each action that was never enabled.
+    pub warn_of_idle_actions: bool,
     pub dump: Option<Dump>,
     /// Set it to have the run take a checkpoint and return. The time limit sets it too.
     pub stop: Arc<AtomicBool>,
@@ -118,6 +120,7 @@ impl Default for Options {
             engine: Engine::default(),
             first_found: false,
             early_liveness: true,
+            warn_of_idle_actions: true,
             dump: None,
             stop: Arc::default(),
             listener: Arc::new(|_| {}),

@@ -82,7 +82,9 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
     }
     match ending {
         Ending::Stopped => beacon.show(&figures),
-        Ending::Complete if guided.is_plain() => warn_of_idle_parts(&figures, options),
+        Ending::Complete if options.warn_of_idle_actions && guided.is_plain() => {
+            warn_of_idle_parts(&figures, options)
+        }
         _ => {}
     }
     let result = conclude(session, &model, ending, &progress.totals, figures)?;

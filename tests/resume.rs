@@ -1,0 +1,129 @@
+//! Stopping, killing and resuming, and who may use a run directory.
+
+use rustix::process::Signal;
+
+use crate::support::{PASSES, Project, Running};
+
+/// It prints far more than a pipe holds, so it cannot finish before the test reads on.
+const TALKS: &str = r#"---- MODULE Talks ----
+EXTENDS Naturals, TLC
+VARIABLE n
+Init == n = 0
+Next == PrintT(<<"a line of some length that fills the pipe, from state", n>>) /\ n' = (n + 1) % 20000
+====
+"#;
+
+fn talking() -> (Project, Running) {
+    let project = Project::new();
+    project.write("Talks.tla", TALKS);
+    project.write("Talks.cfg", "INIT Init NEXT Next");
+    let running = project.start("check Talks --json", "100>>");
+    (project, running)
+}
+
+fn stopped(signal: Signal) -> Project {
+    let (project, running) = talking();
+    let run = running.signal(signal);
+    assert_eq!((run.status, run.json()["verdict"].as_str()), (Some(3), Some("stopped")), "{run}");
+    project
+}
+
+#[track_caller]
+fn finishes(project: &Project, line: &str) -> u64 {
+    let json = project.trawl(&format!("{line} --json"), 0).json();
+    assert_eq!((json["distinct"].as_u64(), json["depth"].as_u64()), (Some(20000), Some(20000)));
+    json["resumed_at"].as_u64().unwrap()
+}
+
+#[test]
+fn the_same_command_goes_on_after_a_signal() {
+    let project = stopped(Signal::TERM);
+    assert_eq!(project.trawl("status --json", 0).json()["state"], "stopped");
+    assert!(finishes(&project, "check Talks --workers 2 --memory 128MiB") >= 100);
+    assert_eq!(finishes(&project, "check Talks"), 0);
+}
+
+#[test]
+fn a_moved_directory_needs_nothing_else() {
+    let (first, second) = (stopped(Signal::INT), Project::new());
+    std::fs::rename(first.path(".trawl/Talks"), second.path("moved")).unwrap();
+    drop(first);
+    let resumed_at = finishes(&second, "resume moved");
+    assert!(resumed_at >= 100);
+    assert_eq!(finishes(&second, "resume moved"), resumed_at);
+}
+
+#[test]
+fn a_kill_loses_only_work() {
+    let (project, running) = talking();
+    assert_eq!(running.signal(Signal::KILL).status, None);
+    finishes(&project, "resume");
+}
+
+#[test]
+fn an_unfinished_run_of_a_changed_model_is_kept() {
+    let project = stopped(Signal::TERM);
+    project.write("Talks.tla", &TALKS.replace("20000", "7"));
+    project.trawl("check Talks", 151).says("Talks.tla").says("--fresh");
+    project.trawl("clean", 0).prints(&["Removed 0 runs", "Kept .trawl/Talks"]);
+    let json = project.trawl("resume --json", 0).says("Talks.tla has changed").json();
+    assert_eq!((json["distinct"].as_u64(), json["outdated"][0].as_str()), (Some(20000), Some("Talks.tla")));
+}
+
+#[test]
+fn other_options_do_not_fit_a_checkpoint_and_fresh_discards_it() {
+    let project = stopped(Signal::TERM);
+    project.write(".trawl/Talks/notes.txt", "mine");
+    project.trawl("check Talks --dir .trawl/Talks --invariant 'n < 50'", 151).says("options");
+    project.trawl("check Talks --dir .trawl/Talks --invariant 'n < 50' --fresh", 12);
+    assert_eq!(project.read(".trawl/Talks/notes.txt"), "mine");
+}
+
+#[test]
+fn a_damaged_or_missing_copy_of_the_model_is_named() {
+    let project = stopped(Signal::TERM);
+    project.write(".trawl/Talks/model.trawl", "junk");
+    project.trawl("resume", 153).says("damaged");
+    std::fs::remove_file(project.path(".trawl/Talks/model.trawl")).unwrap();
+    project.trawl("check Talks", 153).says("missing");
+}
+
+#[test]
+fn a_directory_in_use_is_refused_but_another_configuration_runs() {
+    let (project, _running) = talking();
+    assert_eq!(project.trawl("status --json", 0).json()["state"], "running");
+    for line in ["check Talks", "check Talks --fresh", "resume", "clean .trawl/Talks"] {
+        project.trawl(line, 153).says("in use");
+    }
+    project.write("Other.cfg", "INIT Init NEXT Next");
+    project.trawl("check Talks --config Other.cfg --constraint 'n < 3'", 0);
+}
+
+#[test]
+fn the_time_limit_holds_in_every_phase() {
+    let project = Project::new();
+    let endless = "\\A a \\in 1..2000000000 : \\A b \\in 1..2000000000 : a # 0 - b";
+    for body in [
+        format!("ASSUME {endless}\nInit == v = 0\nNext == v' = v"),
+        "Init == v \\in SUBSET (1..64)\nNext == v' = v".into(),
+        "Init == v = 0\nNext == v' = v + 1".into(),
+    ] {
+        project.write(
+            "Long.tla",
+            &format!("---- MODULE Long ----\nEXTENDS Integers\nVARIABLE v\n{body}\n====\n"),
+        );
+        project.write("Long.cfg", "INIT Init NEXT Next");
+        let json = project.trawl("check Long --fresh --max-time 200ms --json", 3).json();
+        assert_eq!(json["stopped_by"], "time_limit");
+    }
+}
+
+#[test]
+fn a_finished_run_keeps_no_bulk_data() {
+    let project = Project::counting(PASSES);
+    project.trawl("check Count --dir run", 0);
+    let mut names: Vec<_> =
+        project.path("run").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    assert_eq!(names, ["model.trawl", "result.trawl", "summary.trawl"]);
+}

@@ -1,0 +1,100 @@
+//! Reading, exploring, exporting and removing finished runs.
+
+use serde_json::{Value, json};
+
+use crate::support::{FAILS, PASSES, Project};
+
+fn failed() -> Project {
+    let project = Project::counting(FAILS);
+    project.trawl("check Count", 12);
+    project
+}
+
+fn column(json: &Value, name: &str) -> Value {
+    json["trace"].as_array().unwrap().iter().map(|step| step["state"][name].clone()).collect()
+}
+
+#[test]
+fn expressions_use_earlier_ones_primes_and_actions() {
+    let line = "trace --json --eval 'sq == x * x' --eval \"sq' > sq\" --eval 'inc == IncX(1)' --hide y";
+    let json = failed().trawl(line, 0).json();
+    assert_eq!(column(&json, "sq"), json!([0, 1, 4]));
+    assert_eq!(column(&json, "sq' > sq"), json!([true, true, false]));
+    assert_eq!(column(&json, "inc"), json!([true, true, false]));
+    assert_eq!(column(&json, "y"), json!([null, null, null]));
+}
+
+#[test]
+fn mistakes_are_named() {
+    let project = failed();
+    project.trawl("trace --eval 'x + nope'", 150).says("nope");
+    project.trawl("trace --hide z", 2).says("x, y");
+    project.trawl("trace --eval '2 \\div x'", 0).prints(&["error: ", "= 2", "= 1"]);
+    project.trawl("check Count --from .trawl/Count:4", 2).says("1 to 3");
+    project.trawl("trace Count.tla", 2).says("neither");
+}
+
+#[test]
+fn a_trace_has_shorter_and_other_forms() {
+    let project = failed();
+    assert_eq!(project.trawl("trace --changes", 0).stdout.matches("y = ").count(), 1);
+    assert!(!project.trawl("trace --actions", 0).prints(&["State 3: IncX(1)"]).stdout.contains(" = "));
+    project.trawl("trace --source", 0).prints(&["6 | IncX(d) =="]);
+    project.write("Trace.tla", &project.trawl("trace --format tla --eval 'x + 1'", 0).stdout);
+    assert_eq!(project.trawl("eval Trace.tla 'Trace[3].x'", 0).stdout, "2\n");
+}
+
+#[test]
+fn a_search_starts_from_a_state_of_a_trace() {
+    let project = failed();
+    project.write("Passes.cfg", PASSES);
+    assert_eq!(
+        project.trawl("check Count --config Passes.cfg --from .trawl/Count:3 --json", 0).json()["distinct"],
+        8
+    );
+}
+
+#[test]
+fn a_trace_replays_against_a_changed_spec() {
+    let project = failed();
+    project.write("trace.json", &project.trawl("trace --json", 0).stdout);
+    assert_eq!(project.trawl("check Count --replay trace.json --json", 12).json()["distinct"], 3);
+    project.write("Count.tla", &project.read("Count.tla").replace("Limit == 3", "Limit == 1"));
+    project.trawl("check Count --replay .trawl/Count", 0).says("cannot follow the trace to state 3 of 3");
+}
+
+#[test]
+fn a_result_is_outdated_once_its_spec_changes() {
+    let project = failed();
+    assert!(
+        !project.trawl("runs", 0).prints(&[".trawl/Count", "invariant Small"]).stdout.contains("outdated")
+    );
+    project.write("Count.cfg", PASSES);
+    project.trawl("runs", 0).prints(&["outdated: Count.cfg"]);
+    project.trawl("status", 0).prints(&["finished, invariant Small", "Count.cfg has changed"]);
+}
+
+#[test]
+fn an_export_opens_elsewhere() {
+    let (project, elsewhere) = (failed(), Project::new());
+    project.trawl("export", 0).prints(&["Count.trawl-export"]);
+    let text = project.read("Count.trawl-export");
+    drop(project);
+    elsewhere.write("bug", &text);
+    elsewhere.trawl("trace bug --eval 'Limit - x'", 0).prints(&["State 3", "Limit - x = 1"]);
+    elsewhere.write("bug", &text[..text.len() - 9]);
+    elsewhere.trawl("trace bug", 153).says("damaged");
+    elsewhere.write("bug", &text.replacen("trawl-export 1", "trawl-export 2", 1));
+    elsewhere.trawl("trace bug", 153).says("newer");
+}
+
+#[test]
+fn only_so_many_results_are_kept() {
+    let project = Project::counting(PASSES);
+    for limit in 1..=4 {
+        project.trawl(&format!("check Count --const Limit={limit} --keep 2"), 0);
+    }
+    assert_eq!(project.trawl("runs --json", 0).json()["runs"].as_array().unwrap().len(), 2);
+    project.trawl("clean", 0).prints(&["Removed 2 runs"]);
+    project.trawl("status", 2).says("no run");
+}
