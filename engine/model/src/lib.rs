@@ -1,25 +1,38 @@
 //! Modules and a configuration to one flat [`Program`]: names, levels, INSTANCE and overrides.
 //! Knows no values.
 
+mod advice;
+mod bind;
+mod build;
+mod code;
+mod flatten;
+mod level;
+mod library;
+mod loader;
 mod program;
+mod reader;
 mod request;
+mod resolve;
+mod spec;
 
+use loader::Loader;
 pub use program::*;
 pub use request::*;
+use trawl_syntax::deeper;
 
 /// Reads a spec and its configuration.
 pub fn load(request: &Request) -> Result<Loaded, LoadError> {
-    unimplemented!("loading {}", request.spec.display())
+    deeper(|| Loader::run(request, Loader::load))
 }
 
 /// Runs the front end alone. The configuration and the texts of the request are not read.
 pub fn parse(request: &Request, depth: Depth) -> Result<Parsed, LoadError> {
-    unimplemented!("parsing {} to {depth:?}", request.spec.display())
+    deeper(|| Loader::run(request, |loader| loader.parse(depth)))
 }
 
 impl Program {
     /// The level of an expression, given those of the locals that are free in it.
-    pub fn level(&self, expr: ExprId, _local: &mut dyn FnMut(LocalId) -> Level) -> Level {
-        unimplemented!("the level of {expr:?}")
+    pub fn level(&self, expr: ExprId, local: &mut dyn FnMut(LocalId) -> Level) -> Level {
+        self.levels.of_expr(expr, local)
     }
 }

@@ -45,6 +45,7 @@ pub struct Program {
     /// Those of the root module and what it extends, in the order in which TLC checks them.
     pub assumptions: Vec<ExprId>,
     pub checks: Checks,
+    pub(crate) levels: crate::level::Levels,
 }
 
 /// What the configuration asks for. Every definition named here takes no arguments.

@@ -1,6 +1,7 @@
 //! Source texts, places in them, and messages about those places.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -12,6 +13,21 @@ pub struct Span {
     pub file: FileId,
     pub start: u32,
     pub end: u32,
+}
+
+impl Span {
+    pub fn new(file: FileId, range: Range<usize>) -> Self {
+        Self { file, start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// From the start of this span to the end of a later one.
+    pub fn to(self, last: Span) -> Self {
+        Self { end: last.end, ..self }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +132,14 @@ impl Diagnostic {
 
     pub fn warning(message: impl Into<String>, span: impl Into<Option<Span>>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(message, span) }
+    }
+
+    pub(crate) fn too_deep(span: Span) -> Self {
+        Self::error(
+            format!("this is nested more than {} deep, which is trawl's limit", crate::MAX_NESTING),
+            span,
+        )
+        .with_help("give parts of it names of their own")
     }
 
     pub fn with_help(self, help: impl Into<String>) -> Self {

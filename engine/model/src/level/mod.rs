@@ -1,0 +1,231 @@
+//! The level of every expression, as a floor and the names whose own level can raise it.
+
+mod check;
+
+use trawl_syntax::deeper;
+
+pub(crate) use check::check;
+
+use crate::spec::{Origin, Spec};
+use crate::*;
+
+/// A name whose level is not known where it is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Unknown {
+    Local(LocalId),
+    Constant(DefId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Formula {
+    floor: Level,
+    /// Sorted.
+    unknowns: Vec<Unknown>,
+}
+
+impl Default for Formula {
+    fn default() -> Self {
+        Level::Constant.into()
+    }
+}
+
+impl From<Level> for Formula {
+    fn from(floor: Level) -> Self {
+        Self { floor, unknowns: Vec::new() }
+    }
+}
+
+impl From<Unknown> for Formula {
+    fn from(unknown: Unknown) -> Self {
+        Self { floor: Level::Constant, unknowns: vec![unknown] }
+    }
+}
+
+impl Formula {
+    fn raise(&mut self, other: &Formula) {
+        self.floor = self.floor.max(other.floor);
+        for unknown in &other.unknowns {
+            if let Err(at) = self.unknowns.binary_search(unknown) {
+                self.unknowns.insert(at, *unknown);
+            }
+        }
+    }
+
+    /// Takes a local out, and says whether it mattered.
+    fn remove(&mut self, local: LocalId) -> bool {
+        self.unknowns.binary_search(&Unknown::Local(local)).map(|at| self.unknowns.remove(at)).is_ok()
+    }
+
+    fn without(mut self, locals: &[LocalId]) -> Self {
+        for &local in locals {
+            self.remove(local);
+        }
+        self
+    }
+}
+
+/// The level of a built-in operator's result, if that does not depend on its operands.
+fn fixed_level(builtin: Builtin) -> Option<Level> {
+    use Builtin::*;
+    match builtin {
+        Enabled => Some(Level::State),
+        Prime | Unchanged | Compose | Square | Angle => Some(Level::Action),
+        Always | Eventually | LeadsTo | WhilePlus | WeakFair | StrongFair => Some(Level::Temporal),
+        _ => None,
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Levels {
+    exprs: Vec<Formula>,
+    defs: Vec<Formula>,
+}
+
+impl Levels {
+    pub fn of_program(program: &Program) -> Self {
+        Self::infer(program, None)
+    }
+
+    pub fn of_spec(spec: &Spec) -> Self {
+        Self::infer(&spec.program, Some(spec))
+    }
+
+    pub fn of_def(&self, def: DefId) -> Level {
+        self.defs[def.0 as usize].floor
+    }
+
+    pub fn of_expr(&self, expr: ExprId, local: &mut dyn FnMut(LocalId) -> Level) -> Level {
+        let Formula { floor, unknowns } = self.formula(expr);
+        unknowns.iter().fold(*floor, |level, unknown| match unknown {
+            Unknown::Local(id) => level.max(local(*id)),
+            Unknown::Constant(_) => level,
+        })
+    }
+
+    fn formula(&self, expr: ExprId) -> &Formula {
+        &self.exprs[expr.0 as usize]
+    }
+
+    /// Recursive definitions start at the bottom and rise, pass by pass, until nothing changes.
+    fn infer(program: &Program, spec: Option<&Spec>) -> Self {
+        let (exprs, defs) =
+            (vec![Formula::default(); program.exprs.len()], vec![Formula::default(); program.defs.len()]);
+        let mut pass =
+            Pass { program, spec, levels: Self { exprs, defs }, visits: Vec::new(), settled: false };
+        while !pass.settled {
+            (pass.visits, pass.settled) = (vec![Visit::None; program.defs.len()], true);
+            for def in 0..program.defs.len() {
+                pass.def(DefId(def as u32));
+            }
+        }
+        for statement in spec.iter().flat_map(|spec| &spec.statements) {
+            pass.expr(statement.expr);
+        }
+        for &assumption in &program.assumptions {
+            pass.expr(assumption);
+        }
+        pass.levels
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    None,
+    Started,
+    /// Its last result was used while it was being worked out again.
+    Reentered,
+    Done,
+}
+
+struct Pass<'a> {
+    program: &'a Program,
+    spec: Option<&'a Spec>,
+    levels: Levels,
+    visits: Vec<Visit>,
+    settled: bool,
+}
+
+impl Pass<'_> {
+    fn def(&mut self, def: DefId) -> Formula {
+        let index = def.0 as usize;
+        match self.visits[index] {
+            Visit::None => {
+                self.visits[index] = Visit::Started;
+                let formula = deeper(|| self.meaning(def));
+                self.settled &= self.visits[index] == Visit::Started || formula == self.levels.defs[index];
+                (self.levels.defs[index], self.visits[index]) = (formula, Visit::Done);
+            }
+            Visit::Started => self.visits[index] = Visit::Reentered,
+            Visit::Reentered | Visit::Done => {}
+        }
+        self.levels.defs[index].clone()
+    }
+
+    fn meaning(&mut self, def: DefId) -> Formula {
+        let Def { params, body, .. } = &self.program[def];
+        let Some(spec) = self.spec else { return self.expr(*body) };
+        let with_params = |mut formula: Formula| {
+            params.iter().for_each(|&param| formula.raise(&Unknown::Local(param).into()));
+            formula
+        };
+        match spec.origin(def) {
+            Origin::Constant => with_params(Unknown::Constant(def).into()),
+            Origin::New(level) => with_params(level.into()),
+            Origin::Variable => Level::State.into(),
+            Origin::Instanced(instance, source) => {
+                let (instance, source) = (spec.instance(instance), self.def(source));
+                let mut formula = Formula::from(source.floor);
+                for unknown in source.unknowns {
+                    formula.raise(&match unknown {
+                        Unknown::Constant(constant)
+                            if let Some(&substitute) = instance.substitutes.get(&constant) =>
+                        {
+                            self.def(substitute)
+                                .without(&self.program[substitute].params[instance.params.len()..])
+                        }
+                        _ => unknown.into(),
+                    });
+                }
+                formula
+            }
+            _ => self.expr(*body),
+        }
+    }
+
+    fn expr(&mut self, expr: ExprId) -> Formula {
+        let kind = &self.program[expr].kind;
+        let children = kind.children();
+        let operands: Vec<_> = children.iter().map(|&child| deeper(|| self.expr(child))).collect();
+        let highest = |start: Formula| {
+            operands.iter().fold(start, |mut formula, operand| {
+                formula.raise(operand);
+                formula
+            })
+        };
+        let formula = match kind {
+            ExprKind::Variable(_) => Level::State.into(),
+            ExprKind::Unsupported(_, level) => (*level).into(),
+            ExprKind::Builtin(builtin, _) if let Some(level) = fixed_level(*builtin) => level.into(),
+            ExprKind::Local(local, _) => highest(Unknown::Local(*local).into()),
+            ExprKind::Operator(def) => self.def(*def).without(&self.program[*def].params),
+            ExprKind::Call(def, _) => {
+                let mut formula = self.def(*def);
+                let params = self.program[*def].params.iter().zip(&operands);
+                let used: Vec<_> = params.filter(|&(&param, _)| formula.remove(param)).collect();
+                used.into_iter().for_each(|(_, operand)| formula.raise(operand));
+                formula
+            }
+            ExprKind::Except(_, updates) => updates
+                .iter()
+                .fold(highest(Formula::default()), |formula, update| formula.without(&[update.old])),
+            _ => {
+                let binders = kind.binding().map_or(&[][..], |(binders, _)| binders);
+                binders
+                    .iter()
+                    .fold(highest(Formula::default()), |formula, binder| formula.without(binder.locals()))
+            }
+        };
+        self.levels.exprs[expr.0 as usize] = formula.clone();
+        formula
+    }
+}

@@ -1,0 +1,261 @@
+//! The steps from a request to a program, in order.
+
+use std::path::Path;
+
+use indexmap::IndexSet;
+use trawl_syntax::ast::{Body, Definition, Name};
+use trawl_syntax::config::{self, Config};
+use trawl_syntax::{Diagnostic, FileId, Severity, SourceFile, Span, embedded_config, parse_definition};
+
+use crate::bind::{self, Binding, Replacements};
+use crate::flatten::Flattener;
+use crate::level::{self, Levels};
+use crate::reader::{Failure, Reader};
+use crate::resolve::Resolver;
+use crate::spec::{ModuleId, Origin};
+use crate::*;
+
+pub(crate) struct Loader<'a> {
+    request: &'a Request,
+    reader: Reader<'a>,
+    resolver: Resolver,
+}
+
+impl<'a> Loader<'a> {
+    pub fn run<T>(
+        request: &'a Request,
+        steps: impl FnOnce(&mut Self) -> Result<T, Failure>,
+    ) -> Result<T, LoadError> {
+        let mut loader = Self { request, reader: Reader::new(request), resolver: Resolver::default() };
+        loader.resolver.spec.texts.extend(library::interned_first().map(str::to_owned));
+        steps(&mut loader).map_err(|(stage, mut diagnostics)| {
+            diagnostics.extend(loader.warnings());
+            let (sources, order) = (loader.resolver.spec.program.sources, Box::new(loader.reader.order));
+            LoadError { stage, diagnostics, sources, order }
+        })
+    }
+
+    fn warnings(&mut self) -> Vec<Diagnostic> {
+        self.reader.warnings.drain(..).chain(self.resolver.diagnostics.drain(..)).collect()
+    }
+
+    /// Fails at a stage if errors have been reported.
+    fn stop_on_error(&mut self, stage: Stage) -> Result<(), Failure> {
+        let errors: Vec<_> =
+            self.resolver.diagnostics.extract_if(.., |found| found.severity == Severity::Error).collect();
+        if errors.is_empty() { Ok(()) } else { Err((stage, errors)) }
+    }
+
+    /// Reads the root module and the others, and gives all modules in the order of their analysis.
+    fn read(&mut self, others: &[(String, String)]) -> Result<(String, IndexSet<String>), Failure> {
+        let (root, mut sorted) = (self.reader.root(&mut self.resolver.spec)?, IndexSet::new());
+        self.reader.sort(&root, &mut IndexSet::new(), &mut sorted)?;
+        for (module, _) in others {
+            self.reader.extra(module, &mut self.resolver.spec)?;
+            self.reader.sort(module, &mut IndexSet::new(), &mut sorted)?;
+        }
+        Ok((root, sorted))
+    }
+
+    fn resolve(&mut self, root: &str, sorted: IndexSet<String>) -> Result<ModuleId, Failure> {
+        let is_built_in = |name: &str| {
+            self.resolver.spec.program.sources.files().any(|file| file.built_in && file.module == name)
+        };
+        self.resolver.lenient_proofs =
+            sorted.iter().any(|name| library::is_for_proofs(name) && is_built_in(name));
+        let mut found = ModuleId(0);
+        for name in sorted {
+            let id = self.resolver.top_level_module(&self.reader.units[&name].tree);
+            found = if name == root { id } else { found };
+            self.reader.order.modules.push(name);
+        }
+        self.stop_on_error(Stage::Semantic)?;
+        Ok(found)
+    }
+
+    fn check_levels(&mut self) -> Result<Levels, Failure> {
+        let levels = Levels::of_spec(&self.resolver.spec);
+        self.resolver.diagnostics.extend(level::check(&self.resolver.spec, &levels));
+        self.stop_on_error(Stage::Semantic)?;
+        Ok(levels)
+    }
+
+    pub fn parse(&mut self, depth: Depth) -> Result<Parsed, Failure> {
+        let (root_module, sorted) = self.read(&[])?;
+        let [mut constants, mut variables, mut definitions] = [const { Vec::new() }; 3];
+        if depth > Depth::Syntax {
+            let root = self.resolve(&root_module, sorted)?;
+            let levels = if depth == Depth::Levels {
+                self.check_levels()?
+            } else {
+                Levels::of_spec(&self.resolver.spec)
+            };
+            let spec = &self.resolver.spec;
+            for (name, def) in spec.defs_of(root) {
+                let Def { params, span, .. } = &spec.program[def];
+                let symbol = Symbol {
+                    name: name.to_owned(),
+                    arity: params.len() as u32,
+                    level: levels.of_def(def),
+                    span: *span,
+                };
+                match spec.origin(spec.unwrap(def).1) {
+                    Origin::Constant => constants.push(symbol),
+                    Origin::Variable => variables.push(symbol),
+                    Origin::Written
+                        if params.is_empty() && !spec.program.sources.file(span.file).built_in =>
+                    {
+                        definitions.push(symbol);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let (warnings, order) = (self.warnings(), self.reader.order.clone());
+        let sources = std::mem::take(&mut self.resolver.spec.program.sources);
+        Ok(Parsed { sources, root_module, warnings, order, constants, variables, definitions })
+    }
+
+    fn add_source(&mut self, path: &Path, text: String) -> FileId {
+        let module = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        self.resolver.spec.program.sources.add(SourceFile {
+            path: path.to_owned(),
+            module,
+            text,
+            built_in: false,
+        })
+    }
+
+    fn config(&mut self, path: &Path) -> Result<Config, Diagnostic> {
+        let text = self
+            .reader
+            .read(path)
+            .map_err(|message| Diagnostic::error(message, None).with_code(code::CONFIG_UNREADABLE))?;
+        let file = self.add_source(path, text);
+        let SourceFile { text, module, .. } = self.resolver.spec.program.sources.file(file);
+        let embedded = path.extension().is_some_and(|extension| extension == "tla");
+        let range = if embedded { embedded_config(text, module).unwrap_or(0..0) } else { 0..text.len() };
+        let config = config::parse(text, file, range)?;
+        bind::intern(&config, &mut self.resolver.spec);
+        Ok(config)
+    }
+
+    /// Parses a text of the request.
+    fn text(&mut self, text: &str, stage: Stage) -> Result<Definition, Failure> {
+        let file = self.add_source(Path::new("<command line>"), text.to_owned());
+        Ok(parse_definition(text, file).map_err(|error| (stage, vec![error]))?.root)
+    }
+
+    fn definitions(&mut self) -> Result<Vec<DefId>, Failure> {
+        let mut defs = Vec::new();
+        for text in &self.request.definitions {
+            let definition = self.text(text, Stage::Syntax)?;
+            defs.extend(self.resolver.requested(&definition));
+        }
+        self.stop_on_error(Stage::Semantic)?;
+        Ok(defs)
+    }
+
+    fn overrides(&mut self, root: ModuleId) -> Result<Vec<(DefId, DefId)>, Failure> {
+        let mut replaced = Vec::new();
+        for Override { name, expression, model_values } in &self.request.overrides {
+            let definition = self.text(expression, Stage::Config)?;
+            let file = self.add_source(Path::new("<command line>"), name.clone());
+            let name = Name { text: name.clone(), span: Span::new(file, 0..name.len()) };
+            let mut binding =
+                Binding { resolver: &mut self.resolver, root, replacements: Replacements::default() };
+            let Some(old) = binding.require(root, &name, code::REPLACED_UNDEFINED) else { continue };
+            match &definition.body {
+                Body::Operator(value)
+                    if definition.name.text == expression.trim()
+                        && self.resolver.spec.origin(old) != Origin::Variable =>
+                {
+                    replaced.push((old, self.resolver.overriding(old, &name, value, *model_values)));
+                }
+                _ => {
+                    return Err((
+                        Stage::Config,
+                        vec![Diagnostic::error(
+                            "only a constant or a definition can be replaced, and only by an expression",
+                            name.span,
+                        )],
+                    ));
+                }
+            }
+        }
+        self.stop_on_error(Stage::Config)?;
+        Ok(replaced)
+    }
+
+    fn imported(&mut self) -> Result<Vec<DefId>, Failure> {
+        let spec = &self.resolver.spec;
+        let find = |(module, name): &(String, String)| {
+            let defs = self.resolver.find_module(module).into_iter().flat_map(|module| spec.defs_of(module));
+            let mut found =
+                defs.filter(|&(defined, def)| defined == name && spec.program[def].params.is_empty());
+            let message = || format!("module {module} has no definition `{name}` without parameters");
+            found
+                .next()
+                .map(|(_, def)| def)
+                .ok_or_else(|| (Stage::Config, vec![Diagnostic::error(message(), None)]))
+        };
+        self.request.imported.iter().map(find).collect()
+    }
+
+    pub fn load(&mut self) -> Result<Loaded, Failure> {
+        let config = self.request.config.as_ref().map(|path| self.config(path)).transpose();
+        let config = config.map_err(|error| (Stage::ConfigSyntax, vec![error]))?.unwrap_or_default();
+        let (root_module, sorted) = self.read(&self.request.imported)?;
+        let root = self.resolve(&root_module, sorted)?;
+        self.resolver.reopen(root);
+        let (definitions, overrides, imported) =
+            (self.definitions()?, self.overrides(root)?, self.imported()?);
+        self.check_levels()?;
+
+        let mut binding =
+            Binding { resolver: &mut self.resolver, root, replacements: Replacements::default() };
+        binding.resolver.diagnostics.append(&mut binding.resolver.spec.unusable_numbers);
+        binding.constants(&config.constants);
+        binding.replacements.by_name.extend(overrides);
+        binding.require_values();
+        let (roles, replacements) = (binding.roles(&config), binding.replacements);
+        self.stop_on_error(Stage::Config)?;
+
+        let spec = &self.resolver.spec;
+        let (variables, visible): (Vec<_>, Vec<_>) =
+            spec.defs_of(root).map(|(_, def)| def).partition(|&def| spec.origin(def) == Origin::Variable);
+        let visible: Vec<_> =
+            visible.into_iter().filter(|&def| spec.origin(spec.unwrap(def).1) != Origin::Fact).collect();
+        let mut flattener = Flattener::new(spec, &replacements, &variables);
+        let mut copy = |defs: &[DefId]| defs.iter().map(|&def| flattener.root(def)).collect::<Vec<_>>();
+        let (copies, definitions, imported) = (copy(&visible), copy(&definitions), copy(&imported));
+        let mut checks = Checks { check_deadlock: config.check_deadlock, ..Checks::default() };
+        roles.into_iter().for_each(|(role, def)| checks.add(role, flattener.root(def)));
+        let assumptions =
+            spec.module(root).assumptions.iter().map(|&assumption| flattener.expr(assumption)).collect();
+        let mut program = Program {
+            root_module,
+            assumptions,
+            checks,
+            ..flattener.finish().map_err(|error| (Stage::Config, vec![error]))?
+        };
+        program.levels = Levels::of_program(&program);
+
+        for (&def, &copy) in visible.iter().zip(&copies) {
+            if spec.origin(def) == Origin::Constant && program.levels.of_def(copy) > Level::Constant {
+                let Def { name, span, .. } = &program[copy];
+                let error = Diagnostic::error(
+                    format!("constant `{name}` is replaced by something that is not constant"),
+                    *span,
+                );
+                return Err((Stage::Config, vec![error.with_code(code::REPLACEMENT_NOT_CONSTANT)]));
+            }
+        }
+        program.visible = copies;
+        program.texts = self.resolver.spec.texts.drain(..).collect();
+        program.sources = std::mem::take(&mut self.resolver.spec.program.sources);
+        let (warnings, inputs, order) =
+            (self.warnings(), std::mem::take(&mut self.reader.inputs), self.reader.order.clone());
+        Ok(Loaded { program, warnings, definitions, imported, inputs, order })
+    }
+}
