@@ -1,9 +1,12 @@
 //! What the checker keeps in a run directory beside the search's own files: the model, the
-//! latest figures and the result. Each is JSON, so a later release can add fields.
+//! latest figures and the result. Each is JSON, so a later release can add fields; all but the
+//! figures are in an LZ4 frame, in a blob.
 
 use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter};
 use std::path::{Path, PathBuf};
 
+use lz4_flex::frame::{FrameDecoder, FrameEncoder};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use trawl_explore::{RunDir, TraceStep};
@@ -108,20 +111,25 @@ impl From<&StoredTrace> for trawl_explore::Trace {
     }
 }
 
+/// Compresses as it goes, so that a long trace is not in memory twice.
 pub fn put(dir: &RunDir, name: &str, value: &impl Serialize) -> Result<()> {
-    let bytes =
-        serde_json::to_vec(value).map_err(|cause| Problem::io("store the run in", dir.path(), cause))?;
-    Ok(dir.put(name, &bytes)?)
+    let encode = || -> io::Result<_> {
+        let mut out = BufWriter::new(FrameEncoder::new(Vec::new()));
+        serde_json::to_writer(&mut out, value)?;
+        Ok(out.into_inner()?.finish()?)
+    };
+    Ok(dir.put(name, &encode().map_err(|cause| Problem::io("store the run in", dir.path(), cause))?)?)
 }
 
 /// Takes no lock, so it also reads a run that is going on.
 pub fn get<T: DeserializeOwned>(dir: &Path, name: &str) -> Result<Option<T>> {
-    RunDir::peek(dir, name)?.map(|bytes| decode(&bytes, dir)).transpose()
+    let read = |bytes: Vec<u8>| decode(BufReader::new(FrameDecoder::new(&bytes[..])), dir);
+    RunDir::peek(dir, name)?.map(read).transpose()
 }
 
-/// Values may nest as deeply as the evaluator lets them, and `bytes` has passed a checksum.
-pub fn decode<T: DeserializeOwned>(bytes: &[u8], origin: &Path) -> Result<T> {
-    let mut reader = serde_json::Deserializer::from_slice(bytes);
+/// Values may nest as deeply as the evaluator lets them, and `json` has passed a checksum.
+pub fn decode<T: DeserializeOwned>(json: impl io::Read, origin: &Path) -> Result<T> {
+    let mut reader = serde_json::Deserializer::from_reader(json);
     reader.disable_recursion_limit();
     T::deserialize(&mut reader).map_err(|cause| Problem::io("read the run in", origin, cause))
 }
