@@ -3,7 +3,7 @@
 //! Nothing is synced until the first checkpoint, since until then there is nothing to lose.
 //! Only files with trawl's own names are ever removed.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -17,9 +17,8 @@ const BLOB: &str = ".trawl";
 const UNFINISHED: &str = "unfinished.trawl-tmp";
 pub(crate) const LOG: &str = ".trawl-log";
 pub(crate) const CHECKPOINT: &str = "checkpoint.trawl-cut";
-pub(crate) const PREVIOUS: &str = "previous.trawl-cut";
+pub(crate) const SPARE: &str = "spare.trawl-cut";
 pub(crate) const PAGES: &str = "seen.trawl-db";
-const SCRATCH: &str = "scratch.trawl-dir";
 
 /// An open run directory. No other process can open it until the last clone is dropped.
 #[derive(Clone)]
@@ -49,13 +48,17 @@ impl RunDir {
         path.join(format!("{name}{BLOB}")).is_file()
     }
 
-    pub fn path(&self) -> &Path {
-        self.disk.path()
+    /// Reads a blob as [`Self::get`] does, but takes no lock and creates nothing.
+    pub fn peek(path: &Path, name: &str) -> Result<Option<Vec<u8>>> {
+        match fs::File::open(path) {
+            Ok(directory) => Self::on(Arc::new(RealDisk { path: path.into(), directory })).get(name),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) => Err(Error::Io { action: "open", path: path.into(), cause }),
+        }
     }
 
-    /// A place for the files of a graph analysis. It may not exist yet, and goes with the bulk data.
-    pub fn scratch(&self) -> PathBuf {
-        self.path().join(SCRATCH)
+    pub fn path(&self) -> &Path {
+        self.disk.path()
     }
 
     /// Stores a blob in place of any other of that name, which must be a plain word.
@@ -74,13 +77,13 @@ impl RunDir {
 
     /// Whether a search has left a checkpoint to resume from.
     pub fn has_checkpoint(&self) -> Result<bool> {
-        Ok(self.list()?.iter().any(|name| name == CHECKPOINT || name == PREVIOUS))
+        Ok(self.list()?.iter().any(|name| name == CHECKPOINT || name == SPARE))
     }
 
     /// Removes the checkpoints and all that they name, and keeps the blobs. Store the result first.
     pub fn remove_bulk(&self) -> Result<()> {
         if self.has_checkpoint()? {
-            self.remove(PREVIOUS)?;
+            self.remove(SPARE)?;
             self.remove(CHECKPOINT)?;
             self.sync_names()?;
         }
@@ -89,10 +92,11 @@ impl RunDir {
                 self.remove(&name)?;
             }
         }
-        for name in [PAGES, SCRATCH] {
-            unless_absent(fs::remove_dir_all(self.path().join(name))).map_err(self.failed("remove", name))?;
-        }
-        Ok(())
+        self.remove_tree(PAGES)
+    }
+
+    pub(crate) fn remove_tree(&self, name: &str) -> Result<()> {
+        unless_absent(fs::remove_dir_all(self.path().join(name))).map_err(self.failed("remove", name))
     }
 
     /// Removes the whole run, blobs included.

@@ -28,11 +28,16 @@ pub trait Disk: Send + Sync {
     fn space(&self) -> io::Result<Space>;
 }
 
+pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
 /// Bytes and length are durable only after [`File::sync`].
 pub trait File: Send + Sync {
     fn size(&self) -> io::Result<u64>;
 
     fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()>;
+
+    /// Maps bytes that will never be written again.
+    fn map(&self, offset: u64, len: usize) -> io::Result<Bytes>;
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
 
@@ -96,6 +101,10 @@ impl File for fs::File {
 
     fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
         self.read_exact_at(bytes, offset)
+    }
+
+    fn map(&self, offset: u64, len: usize) -> io::Result<Bytes> {
+        Ok(Arc::new(crate::memory::map_file(self, offset, len)?))
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {

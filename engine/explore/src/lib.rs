@@ -1,5 +1,7 @@
 //! Searches over any [`Model`]. Knows no TLA+.
 
+mod bfs;
+mod budget;
 mod model;
 mod options;
 mod outcome;

@@ -5,6 +5,8 @@
 
 use std::ops::{ControlFlow, Range};
 
+use serde::{Deserialize, Serialize};
+
 use crate::Liveness;
 
 pub trait Model: Sync {
@@ -148,7 +150,7 @@ pub struct Totals {
     pub walks: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trace {
     pub steps: Vec<TraceStep>,
     /// For a lasso: the index that follows the last state, and the action that leads there.
@@ -156,7 +158,7 @@ pub struct Trace {
     pub back_to: Option<(usize, Option<u32>)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TraceStep {
     /// A chunk that holds this one state.
     pub state: Vec<u8>,

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Totals, Trace};
 
 #[derive(Clone, Debug)]
@@ -89,7 +91,7 @@ pub enum Phase {
     Analysing,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ActionCounts {
     pub generated: u64,
     /// Distinct states that this action found first.
@@ -97,7 +99,7 @@ pub struct ActionCounts {
 }
 
 /// Distinct states by level, in bounded room.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Widths {
     /// Entry `i` is the sum over the [`Self::levels_per_entry`] levels from `i * levels_per_entry + 1` on.
     pub states: Vec<u64>,
@@ -126,7 +128,7 @@ impl Widths {
 /// Something that the user should be told, though the search goes on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
-    /// The newest checkpoint could not be used, so the run resumed from the one before it.
+    /// The checkpoint could not be read, so the run resumed from its spare copy.
     FellBack {
         why: String,
     },
@@ -138,7 +140,7 @@ pub enum Notice {
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::FellBack { why } => write!(f, "{why}; resuming from the previous checkpoint"),
+            Self::FellBack { why } => write!(f, "{why}; resuming from the spare copy of the checkpoint"),
             Self::StartedOver => {
                 write!(f, "the interrupted run left no checkpoint; starting from the beginning")
             }

@@ -9,10 +9,13 @@ use crate::{Error, Hooks, Model, Options, Outcome};
 /// The caller sees to it that such a checkpoint is of the same model. Bulk data stays in `dir` whatever
 /// the ending: store the result, then call [`RunDir::remove_bulk`].
 pub fn search<M: Model>(
-    _model: &M,
-    _dir: &RunDir,
-    _options: &Options,
-    _hooks: Hooks<'_, M::Fault>,
+    model: &M,
+    dir: &RunDir,
+    options: &Options,
+    hooks: Hooks<'_, M::Fault>,
 ) -> Result<Outcome<M::Fault>, Error> {
-    Err(Error::Mismatch("the search is not built yet"))
+    if model.liveness().is_some() {
+        return Err(Error::Mismatch("this search cannot check liveness"));
+    }
+    crate::bfs::run(model, dir, options, hooks)
 }

@@ -1,0 +1,209 @@
+//! The states of a level that have yet to be expanded, and how workers share them out.
+//!
+//! A worker takes a whole chunk into its slot and works through it from the front. When no chunk
+//! is left, it steals the back half of the fullest slot. What a pause leaves in a slot stays there.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+use trawl_storage::{Block, Log, Reader, Result, lock};
+
+#[derive(Clone)]
+pub(super) enum Source {
+    Queued(Block),
+    /// Initial states as the model enumerated them.
+    Enumerated(Arc<[u8]>),
+}
+
+/// The end of a task whose chunk has not been counted.
+const UNCOUNTED: u32 = u32::MAX;
+
+struct Task {
+    source: Source,
+    states: Range<u32>,
+}
+
+/// The frontier as a checkpoint has it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Remaining {
+    /// The level that is being expanded: 0 while the initial states are enumerated.
+    pub level: u64,
+    /// The offsets of the level's untouched chunks, and the number of their states.
+    pub chunks: Range<u64>,
+    pub states: u64,
+    /// The queue's count of states at the end of those chunks.
+    pub queued: u64,
+    /// Parts of other chunks, by offset.
+    pub parts: Vec<(u64, Range<u32>)>,
+    /// When the newest state goes first: the top chunk, and how many of its states are left.
+    pub top: (u64, u32),
+    /// A fault was met in this level, so states may have been left out, and the search must not go beyond it.
+    pub faulty: bool,
+}
+
+#[derive(Default)]
+struct Common {
+    remaining: Remaining,
+    enumerated: VecDeque<Arc<[u8]>>,
+    reader: Reader,
+}
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Slot(Mutex<Option<Task>>);
+
+pub(super) struct Frontier {
+    common: Mutex<Common>,
+    slots: Vec<Slot>,
+    lifo: bool,
+}
+
+impl Frontier {
+    pub fn new(remaining: Remaining, workers: usize, lifo: bool) -> Self {
+        let reader = if lifo { Reader::default() } else { Reader::in_order() };
+        let common = Mutex::new(Common { remaining, reader, ..Common::default() });
+        Self { common, slots: (0..workers).map(|_| Slot::default()).collect(), lifo }
+    }
+
+    pub fn level(&self) -> u64 {
+        lock(&self.common).remaining.level
+    }
+
+    pub fn is_faulty(&self) -> bool {
+        lock(&self.common).remaining.faulty
+    }
+
+    /// Moves on to the chunks that the level has added to the queue. False if there are none.
+    pub fn advance(&self, log: &Log) -> Result<bool> {
+        let (remaining, end) = (&mut lock(&self.common).remaining, log.end());
+        remaining.level += 1;
+        if self.lifo {
+            return Ok(remaining.top.1 > 0);
+        }
+        log.release(remaining.chunks.end)?;
+        remaining.chunks = remaining.chunks.end..end.offset;
+        remaining.states = end.items - std::mem::replace(&mut remaining.queued, end.items);
+        Ok(!remaining.chunks.is_empty())
+    }
+
+    pub fn add_enumerated(&self, chunks: impl Iterator<Item = Arc<[u8]>>) {
+        lock(&self.common).enumerated.extend(chunks);
+    }
+
+    /// The offset of the next untouched chunk, and about how many states are left for `worker` to do.
+    pub fn outlook(&self, worker: usize) -> (u64, u64) {
+        let own = lock(&self.slots[worker].0).as_ref().map_or(0, |task| task.states.len());
+        let remaining = &lock(&self.common).remaining;
+        (remaining.chunks.start, remaining.states + own as u64)
+    }
+
+    pub fn top(&self) -> (u64, u32) {
+        lock(&self.common).remaining.top
+    }
+
+    pub fn set_top(&self, top: (u64, u32)) {
+        lock(&self.common).remaining.top = top;
+    }
+
+    /// The chunk that a worker is to load next. Its states come from [`Self::claim`].
+    /// `keep` is the offset of a chunk that a checkpoint may have to name, though it is done.
+    pub fn next(&self, worker: usize, log: &Log, keep: u64) -> Result<Option<Source>> {
+        if let Some(task) = lock(&self.slots[worker].0).as_ref().filter(|task| !task.states.is_empty()) {
+            return Ok(Some(task.source.clone()));
+        }
+        // Tasks move only under this lock, so none is ever out of sight.
+        let common = &mut *lock(&self.common);
+        let remaining = &mut common.remaining;
+        let task = if let Some(chunk) = common.enumerated.pop_front() {
+            Some(Task { source: Source::Enumerated(chunk), states: 0..UNCOUNTED })
+        } else if let Some((offset, states)) = remaining.parts.pop() {
+            Some(Task { source: Source::Queued(log.read(offset, &mut common.reader)?), states })
+        } else if remaining.level > 0 && remaining.top.1 > 0 {
+            remaining.top.1 -= 1;
+            let (offset, last) = remaining.top;
+            Some(Task {
+                source: Source::Queued(log.read(offset, &mut common.reader)?),
+                states: last..last + 1,
+            })
+        } else if !remaining.chunks.is_empty() {
+            let block = log.read(remaining.chunks.start, &mut common.reader)?;
+            if block.offset >> 18 != block.end() >> 18 {
+                let in_use = self.slots.iter().filter_map(|slot| match lock(&slot.0).as_ref()?.source {
+                    Source::Queued(ref block) => Some(block.offset),
+                    Source::Enumerated(_) => None,
+                });
+                log.release(in_use.fold(block.offset.min(keep), u64::min))?;
+            }
+            remaining.chunks.start = block.end();
+            remaining.states -= u64::from(block.items);
+            Some(Task { states: 0..block.items, source: Source::Queued(block) })
+        } else {
+            self.steal()
+        };
+        let source = task.as_ref().map(|task| task.source.clone());
+        *lock(&self.slots[worker].0) = task;
+        Ok(source)
+    }
+
+    fn steal(&self) -> Option<Task> {
+        let size = |task: &Task| if task.states.end == UNCOUNTED { 0 } else { task.states.len() };
+        let fullest = self.slots.iter().max_by_key(|slot| lock(&slot.0).as_ref().map_or(0, size))?;
+        let mut slot = lock(&fullest.0);
+        let task = slot.as_mut().filter(|task| size(task) > 0)?;
+        let middle = task.states.start + size(task) as u32 / 2;
+        let end = std::mem::replace(&mut task.states.end, middle);
+        Some(Task { source: task.source.clone(), states: middle..end })
+    }
+
+    /// A few states from the front of a worker's slot, whose chunk has `count` states.
+    #[inline]
+    pub fn claim(&self, worker: usize, count: u32) -> Range<u32> {
+        let mut slot = lock(&self.slots[worker].0);
+        let Some(Task { states, .. }) = slot.as_mut() else { return 0..0 };
+        states.end = states.end.min(count);
+        let (start, left) = (states.start, states.len() as u32);
+        let share = if self.slots.len() == 1 { left } else { left.div_ceil(2 * self.slots.len() as u32) };
+        states.start += share.min(128);
+        start..states.start
+    }
+
+    /// Returns the end of the last claim, from `state` on.
+    pub fn give_back(&self, worker: usize, state: u32) {
+        if let Some(task) = lock(&self.slots[worker].0).as_mut() {
+            task.states.start = state;
+        }
+    }
+
+    /// Whether the level is done. No worker may be running.
+    pub fn is_empty(&self) -> bool {
+        let common = lock(&self.common);
+        let Remaining { level, chunks, parts, top, .. } = &common.remaining;
+        let idle = |slot: &Slot| lock(&slot.0).as_ref().is_none_or(|task| task.states.is_empty());
+        let stacked = *level > 0 && top.1 > 0;
+        chunks.is_empty()
+            && parts.is_empty()
+            && !stacked
+            && common.enumerated.is_empty()
+            && self.slots.iter().all(idle)
+    }
+
+    /// Leaves out initial states, which a resumed run enumerates again. No worker may be running.
+    pub fn remaining(&self) -> Remaining {
+        let mut remaining = lock(&self.common).remaining.clone();
+        for slot in &self.slots {
+            if let Some(Task { source: Source::Queued(block), states }) = &*lock(&slot.0)
+                && !states.is_empty()
+            {
+                remaining.parts.push((block.offset, states.clone()));
+            }
+        }
+        remaining
+    }
+
+    /// Lets go of the chunks of a level that is done.
+    pub fn clear_slots(&self) {
+        self.slots.iter().for_each(|slot| *lock(&slot.0) = None);
+    }
+}

@@ -1,0 +1,193 @@
+//! Sets a search up from its directory, starts its threads, and keeps the time for them.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Mutex, RwLock};
+use std::time::{Duration, Instant, SystemTime};
+use std::{io, panic, thread};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
+use trawl_storage::{Found, RunDir, Snapshot, Store, lock};
+
+use super::frontier::{Frontier, Remaining};
+use super::leader::{Leader, Lines};
+use super::ledger::Ledger;
+use super::{Apart, Halt, Kind, Passed, Saved, Shared, Status};
+use crate::budget::Budget;
+use crate::{Error, Hooks, Model, Notice, Options, Outcome, Phase, Progress};
+
+const TICK: Duration = Duration::from_millis(100);
+/// Data is synced this often between checkpoints, so that a stop finds little left to sync.
+const SYNC_EVERY: Duration = Duration::from_secs(2);
+
+pub(crate) fn run<'h, M: Model>(
+    model: &M,
+    dir: &RunDir,
+    options: &Options,
+    hooks: Hooks<'h, M::Fault>,
+) -> Result<Outcome<M::Fault>, Error> {
+    let Hooks { progress, mut violation, observer } = hooks;
+    let mut violation = violation.as_mut().map(|hook| move |fault: &M::Fault, trace: &_| hook(fault, trace));
+    let hooks = Hooks {
+        progress: None,
+        violation: violation.as_mut().map(|hook| hook as _),
+        observer: observer.map(|observer| observer as _),
+    };
+    let (shared, analysis) = open(model, dir, options, hooks)?;
+    let shared = &shared;
+    let ending = thread::scope(|scope| {
+        let ((reports, reported), (snapshots, to_commit), (commits, committed)) =
+            (unbounded(), unbounded(), unbounded());
+        let keeper_reports = reports.clone();
+        let keeper = thread::Builder::new().name("keeper".into());
+        keeper
+            .spawn_scoped(scope, move || keep(shared, &to_commit, &commits, &keeper_reports))
+            .map_err(Error::Thread)?;
+        let leader = evaluator(shared, 0).spawn_scoped(scope, move || {
+            let _guard = Guard(shared, true);
+            Leader::new(shared, scope, Lines { reports, snapshots, committed }, analysis).lead()
+        });
+        let leader = leader.map_err(Error::Thread)?;
+        keep_time(shared, &reported, progress);
+        leader.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
+    })?;
+    Ok(Outcome { ending, progress: shared.progress() })
+}
+
+pub(super) fn evaluator<M: Model>(shared: &Shared<'_, M>, index: usize) -> thread::Builder {
+    thread::Builder::new().name(format!("worker {index}")).stack_size(shared.needs.stack.max(2 << 20))
+}
+
+/// Sees to it that a worker's panic ends the search without a checkpoint, and that the leader's end is the crew's.
+pub(super) struct Guard<'a, 'h, M: Model>(pub &'a Shared<'h, M>, pub bool);
+
+impl<M: Model> Drop for Guard<'_, '_, M> {
+    fn drop(&mut self) {
+        let Self(shared, leads) = *self;
+        if thread::panicking() {
+            shared.halt(Halt::Failed(Error::Thread(io::Error::other("a worker has panicked"))));
+        }
+        if leads {
+            shared.crew.dismiss();
+        }
+    }
+}
+
+fn open<'h, M: Model>(
+    model: &'h M,
+    dir: &'h RunDir,
+    options: &'h Options,
+    hooks: Hooks<'h, M::Fault>,
+) -> Result<(Shared<'h, M>, Vec<u64>), Error> {
+    let (began, needs, origin) = (Instant::now(), model.needs(), options.tuning.origin);
+    let budget = Budget::new(model, options, hooks.observer.is_some())?;
+    let atoms = model.liveness().map(|liveness| (liveness.state_atoms, liveness.step_atoms));
+    let kind = Kind { actions: model.actions(), lockstep: needs.lockstep, lifo: options.lifo, atoms };
+    let (store, seen, found) = Store::open::<Saved>(dir, budget.plan)?;
+    let mut status = Status::default();
+    let Saved { mut ledger, remaining, analysis, .. } = match found {
+        Found::Checkpoint(saved, _) if saved.kind.lifo != kind.lifo => {
+            return Err(Error::Mismatch("it expands states in another order"));
+        }
+        Found::Checkpoint(saved, _) if saved.kind != kind => {
+            return Err(Error::Mismatch("it is of another model"));
+        }
+        Found::Checkpoint(saved, fault) => {
+            status.resumed = Some(saved.ledger.totals());
+            status.notices.extend(fault.map(|fault| Notice::FellBack { why: fault.to_string() }));
+            saved
+        }
+        Found::Nothing | Found::Remains => {
+            status.notices.extend(matches!(found, Found::Remains).then_some(Notice::StartedOver));
+            let remaining = Remaining { chunks: origin..origin, queued: origin, ..Remaining::default() };
+            Saved { kind, ledger: Ledger::new(kind.actions, origin), remaining, analysis: Vec::new() }
+        }
+    };
+    if remaining.level == 0 {
+        // The enumeration starts again, and the seen set knows those that it has had.
+        ledger.generated = ledger.expanded;
+    } else {
+        status.phase = Phase::Expanding;
+    }
+    status.spilled = seen.spilled();
+    let shared = Shared {
+        model,
+        needs,
+        kind,
+        options,
+        budget,
+        began,
+        dir,
+        observer: hooks.observer.map(Mutex::new),
+        pause: false.into(),
+        crowded: false.into(),
+        tick: 0.into(),
+        redo: u64::MAX.into(),
+        store: Apart(store),
+        seen: Apart(RwLock::new(seen)),
+        turn: Mutex::new(()),
+        frontier: Apart(Frontier::new(remaining, budget.workers, options.lifo)),
+        crew: Apart(Default::default()),
+        checkpoint_at: (ledger.expanded + options.tuning.checkpoint_states.unwrap_or(0).max(1)).into(),
+        ledger: Apart(Mutex::new(ledger)),
+        checkpoint_due: false.into(),
+        halted: Mutex::new(None),
+        finding: Mutex::new(None),
+        passed: Mutex::new(Passed { hook: hooks.violation, first: None }),
+        status: Mutex::new(status),
+    };
+    Ok((shared, analysis))
+}
+
+/// Commits snapshots until the leader is done. After one failed sync nothing is to be trusted, so it ends there.
+fn keep<M: Model>(
+    shared: &Shared<'_, M>,
+    snapshots: &Receiver<Snapshot>,
+    commits: &Sender<()>,
+    reports: &Sender<Progress>,
+) {
+    loop {
+        let done = match snapshots.recv_timeout(SYNC_EVERY) {
+            Ok(snapshot) => shared.store.commit(&snapshot).map(|()| {
+                let mut status = lock(&shared.status);
+                (status.checkpoints, status.last_checkpoint) =
+                    (status.checkpoints + 1, Some(SystemTime::now()));
+                drop(status);
+                // Nobody listens once the search is over.
+                let _ = (reports.send(shared.progress()), commits.send(()));
+            }),
+            Err(RecvTimeoutError::Timeout) => shared.store.sync(),
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+        if let Err(error) = done {
+            shared.halt(error.into());
+            return;
+        }
+    }
+}
+
+fn keep_time<M: Model>(
+    shared: &Shared<'_, M>,
+    reported: &Receiver<Progress>,
+    mut hook: Option<&mut dyn FnMut(&Progress)>,
+) {
+    let Options { progress_every, checkpoint_every, .. } = *shared.options;
+    let tick = TICK.min(progress_every).min(checkpoint_every.unwrap_or(TICK)).max(Duration::from_millis(1));
+    let (mut shown, mut asked, mut checkpoints) = (Instant::now(), Instant::now(), 0);
+    loop {
+        let report = match reported.recv_timeout(tick) {
+            Err(RecvTimeoutError::Disconnected) => return,
+            Err(RecvTimeoutError::Timeout) if shown.elapsed() >= progress_every => Some(shared.progress()),
+            report => report.ok(),
+        };
+        if let Some((report, hook)) = report.zip(hook.as_mut()) {
+            hook(&report);
+            shown = Instant::now();
+        }
+        shared.tick.fetch_add(1, Relaxed);
+        let idle = lock(&shared.status).checkpoints >= checkpoints && !shared.checkpoint_due.load(SeqCst);
+        if idle && checkpoint_every.is_some_and(|every| asked.elapsed() >= every) {
+            (asked, checkpoints) = (Instant::now(), checkpoints + 1);
+            shared.ask_for_checkpoint();
+        }
+    }
+}

@@ -1,0 +1,336 @@
+//! An append-only sequence of checksummed blocks that any thread may add to.
+//!
+//! The newest blocks are in memory. They reach a file when they exceed the log's allowance or a
+//! checkpoint names them, so a small run writes nothing.
+
+use std::collections::VecDeque;
+use std::ops::{Deref, Range};
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::disk::Bytes;
+use crate::shelf::{Item, Shelf, file_name};
+use crate::{Error, File, Result, lock};
+
+/// A block starts with its length, its count of items and its checksum.
+pub(crate) const HEADER: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sizes {
+    pub buffer: usize,
+    pub file: u64,
+    /// Bytes of full buffers that may stay in memory.
+    pub allowance: usize,
+}
+
+/// A place between two blocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    pub offset: u64,
+    /// The items in the blocks before it.
+    pub items: u64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Segment {
+    pub id: u64,
+    pub start: u64,
+    pub end: u64,
+}
+
+/// What a checkpoint says of a log.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct LogCut {
+    pub end: Position,
+    pub segments: VecDeque<Segment>,
+}
+
+#[derive(Default)]
+struct Inner {
+    cut: LogCut,
+    /// The last segment's file. One from an earlier process is never written again.
+    open: Option<Arc<dyn File>>,
+    tail: Vec<u8>,
+    /// Full buffers by offset: those that a thread is writing, and those that wait.
+    writing: Vec<(u64, Arc<Vec<u8>>)>,
+    held: VecDeque<(u64, Arc<Vec<u8>>)>,
+    held_bytes: usize,
+}
+
+impl Inner {
+    fn tail_start(&self) -> u64 {
+        self.cut.end.offset - self.tail.len() as u64
+    }
+
+    fn seal(&mut self) {
+        if !self.tail.is_empty() {
+            self.held_bytes += self.tail.len();
+            self.held.push_back((self.tail_start(), Arc::new(std::mem::take(&mut self.tail))));
+        }
+    }
+}
+
+pub struct Log {
+    shelf: Arc<Shelf>,
+    name: &'static str,
+    sizes: Sizes,
+    durable: bool,
+    inner: Mutex<Inner>,
+}
+
+/// A block's bytes, wherever they are. Cloning is cheap.
+#[derive(Clone)]
+pub struct Block {
+    bytes: Bytes,
+    range: Range<usize>,
+    pub offset: u64,
+    pub items: u32,
+}
+
+impl Block {
+    /// Where the next block starts.
+    pub fn end(&self) -> u64 {
+        self.offset + (HEADER + self.range.len()) as u64
+    }
+}
+
+impl Deref for Block {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &(*self.bytes).as_ref()[self.range.clone()]
+    }
+}
+
+/// What a reader keeps between blocks. The default suits reads at scattered places.
+#[derive(Default)]
+pub struct Reader {
+    in_order: bool,
+    window: Option<(u64, Bytes)>,
+    file: Option<(Segment, Arc<dyn File>)>,
+}
+
+impl Reader {
+    /// A reader that maps a window of a file at a time.
+    pub fn in_order() -> Self {
+        Self { in_order: true, ..Self::default() }
+    }
+}
+
+fn header(bytes: &[u8]) -> Option<(usize, u32, u64)> {
+    let word = u128::from_le_bytes(*bytes.first_chunk()?);
+    Some((word as u32 as usize, (word >> 32) as u32, (word >> 64) as u64))
+}
+
+/// Covers the block's place and count too, so that a sound block in the wrong place fails.
+fn checksum(hash: u64, offset: u64, items: u32) -> u64 {
+    hash ^ offset.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ u64::from(items)
+}
+
+fn block_in(start: u64, bytes: &Bytes, offset: u64) -> Option<(Block, u64)> {
+    let at = usize::try_from(offset.checked_sub(start)?).ok()?;
+    let all = (**bytes).as_ref();
+    let (len, items, sum) = header(all.get(at..)?)?;
+    let range = at + HEADER..at + HEADER + len;
+    (range.end <= all.len()).then(|| (Block { bytes: bytes.clone(), range, offset, items }, sum))
+}
+
+impl Log {
+    pub(crate) fn new(
+        shelf: Arc<Shelf>,
+        name: &'static str,
+        sizes: Sizes,
+        cut: LogCut,
+        durable: bool,
+    ) -> Self {
+        Self { shelf, name, sizes, durable, inner: Mutex::new(Inner { cut, ..Inner::default() }) }
+    }
+
+    pub fn end(&self) -> Position {
+        lock(&self.inner).cut.end
+    }
+
+    /// Adds a block that counts for `items`, and says where it starts.
+    pub fn append(&self, bytes: &[u8], items: u32) -> Result<Position> {
+        let len = u32::try_from(bytes.len()).map_err(|_| {
+            self.shelf.dir.failed("write", self.name)(std::io::ErrorKind::FileTooLarge.into())
+        })?;
+        let hash = xxh3_64(bytes);
+        let mut inner = lock(&self.inner);
+        if inner.tail.len() + HEADER + bytes.len() > self.sizes.buffer {
+            inner.seal();
+            inner.tail.reserve_exact(self.sizes.buffer.max(HEADER + bytes.len()));
+        }
+        let at = inner.cut.end;
+        let sum = checksum(hash, at.offset, items);
+        inner.tail.extend((u128::from(len) | u128::from(items) << 32 | u128::from(sum) << 64).to_le_bytes());
+        inner.tail.extend_from_slice(bytes);
+        inner.cut.end.offset += (HEADER + bytes.len()) as u64;
+        inner.cut.end.items += u64::from(items);
+        let over = inner.held_bytes > self.sizes.allowance;
+        drop(inner);
+        while over && self.write_oldest(self.sizes.allowance)? {}
+        Ok(at)
+    }
+
+    /// Writes one buffer, outside the lock, if more than `allowance` bytes wait.
+    fn write_oldest(&self, allowance: usize) -> Result<bool> {
+        let dir = &self.shelf.dir;
+        let mut inner = lock(&self.inner);
+        let over = inner.held_bytes > allowance;
+        let Some((offset, buffer)) = inner.held.pop_front_if(|_| over) else { return Ok(false) };
+        inner.held_bytes -= buffer.len();
+        inner.writing.push((offset, buffer.clone()));
+        let last = inner.cut.segments.back().filter(|last| last.end == offset);
+        let (mut segment, file) = match (last, inner.open.clone()) {
+            (Some(&last), Some(file)) if last.end - last.start < self.sizes.file => {
+                inner.cut.segments.pop_back();
+                (last, file)
+            }
+            _ => {
+                let id = self.shelf.new_id();
+                let name = file_name(self.name, id);
+                let file = dir.disk.create(&name).map_err(dir.failed("create", &name))?;
+                inner.open = Some(file.clone());
+                (Segment { id, start: offset, end: offset }, file)
+            }
+        };
+        segment.end += buffer.len() as u64;
+        inner.cut.segments.push_back(segment);
+        self.shelf.grow(buffer.len() as u64)?;
+        drop(inner);
+        file.write_at(offset - segment.start, &buffer)
+            .map_err(dir.failed("write", &file_name(self.name, segment.id)))?;
+        if self.durable {
+            self.shelf.wrote(self.name, segment.id, file);
+        }
+        lock(&self.inner).writing.retain(|(at, _)| *at != offset);
+        Ok(true)
+    }
+
+    /// Writes out all blocks. No other thread may be appending.
+    pub(crate) fn cut(&self) -> Result<LogCut> {
+        lock(&self.inner).seal();
+        while self.write_oldest(0)? {}
+        Ok(lock(&self.inner).cut.clone())
+    }
+
+    /// Gives up the blocks before `offset`.
+    pub fn release(&self, offset: u64) -> Result<()> {
+        let mut inner = lock(&self.inner);
+        while let Some((_, buffer)) =
+            inner.held.pop_front_if(|(at, buffer)| *at + buffer.len() as u64 <= offset)
+        {
+            inner.held_bytes -= buffer.len();
+        }
+        if offset >= inner.cut.end.offset {
+            inner.tail.clear();
+        }
+        let count = inner.cut.segments.partition_point(|segment| segment.end <= offset);
+        let done: Vec<_> = inner.cut.segments.drain(..count).collect();
+        if inner.cut.segments.is_empty() {
+            inner.open = None;
+        }
+        drop(inner);
+        done.iter().try_for_each(|segment| {
+            self.shelf.retire(Item {
+                id: segment.id,
+                bytes: segment.end - segment.start,
+                log: Some(self.name),
+            })
+        })
+    }
+
+    /// The block that starts at `offset`, checked against its checksum.
+    pub fn read(&self, offset: u64, reader: &mut Reader) -> Result<Block> {
+        let (block, sum) = self.locate(offset, reader)?;
+        if checksum(xxh3_64(&block), offset, block.items) == sum {
+            Ok(block)
+        } else {
+            Err(self.damaged(offset, "a block fails its checksum"))
+        }
+    }
+
+    fn locate(&self, offset: u64, reader: &mut Reader) -> Result<(Block, u64)> {
+        if let Some(found) = reader.window.as_ref().and_then(|(at, bytes)| block_in(*at, bytes, offset)) {
+            return Ok(found);
+        }
+        reader.window = None;
+        let inner = lock(&self.inner);
+        let covers = |(at, buffer): &&(u64, Arc<Vec<u8>>)| (*at..*at + buffer.len() as u64).contains(&offset);
+        let held = inner.held.partition_point(|(at, buffer)| *at + buffer.len() as u64 <= offset);
+        let segments = &inner.cut.segments;
+        let window = if let Some(at) = offset.checked_sub(inner.tail_start()) {
+            let rest = inner.tail.get(at as usize..).unwrap_or_default();
+            let block = header(rest).and_then(|(len, ..)| rest.get(..HEADER + len)).unwrap_or_default();
+            let window = (offset, Arc::new(block.to_vec()) as Bytes);
+            drop(inner);
+            Some(window)
+        } else if let Some((at, buffer)) = inner.held.get(held).into_iter().chain(&inner.writing).find(covers)
+        {
+            let window = (*at, buffer.clone() as Bytes);
+            drop(inner);
+            Some(window)
+        } else {
+            let segment = segments.get(segments.partition_point(|segment| segment.end <= offset));
+            let mut segment = segment.copied().filter(|segment| segment.start <= offset);
+            if let Some(segment) = &mut segment {
+                let unwritten = inner.writing.iter().map(|(at, _)| *at).filter(|at| *at > offset);
+                segment.end = unwritten.fold(segment.end, u64::min);
+            }
+            drop(inner);
+            segment.map(|segment| self.load(segment, offset, reader)).transpose()?.flatten()
+        };
+        let found = window.as_ref().and_then(|(at, bytes)| block_in(*at, bytes, offset));
+        reader.window = window;
+        found.ok_or_else(|| self.damaged(offset, "a block has an impossible place or length"))
+    }
+
+    fn load(&self, segment: Segment, offset: u64, reader: &mut Reader) -> Result<Option<(u64, Bytes)>> {
+        let (dir, name) = (&self.shelf.dir, file_name(self.name, segment.id));
+        let file = match reader.file.take().filter(|(open, _)| open.id == segment.id) {
+            Some((_, file)) => file,
+            None => dir.disk.open(&name).map_err(dir.failed("open", &name))?,
+        };
+        reader.file = Some((segment, file.clone()));
+        let (at, rest) = (offset - segment.start, (segment.end - offset) as usize);
+        let mut bytes = vec![0; rest.min(if reader.in_order { HEADER } else { 4096 + HEADER })];
+        file.read_at(at, &mut bytes).map_err(dir.failed("read", &name))?;
+        let Some(size) = header(&bytes).map(|(len, ..)| HEADER + len).filter(|size| *size <= rest) else {
+            return Ok(None);
+        };
+        if reader.in_order {
+            let window = file.map(at, size.max(self.sizes.buffer).min(rest));
+            return Ok(Some((offset, window.map_err(dir.failed("map", &name))?)));
+        }
+        let read = bytes.len();
+        if size > read {
+            bytes.resize(size, 0);
+            file.read_at(at + read as u64, &mut bytes[read..]).map_err(dir.failed("read", &name))?;
+        }
+        Ok(Some((offset, Arc::new(bytes))))
+    }
+
+    /// The error for a block that makes no sense, naming its file.
+    pub fn damaged(&self, offset: u64, why: &str) -> Error {
+        let inner = lock(&self.inner);
+        match inner.cut.segments.iter().find(|segment| (segment.start..segment.end).contains(&offset)) {
+            Some(segment) => self.shelf.dir.damaged(
+                &file_name(self.name, segment.id),
+                format!("{why}, at byte {}", offset - segment.start),
+            ),
+            None => self.shelf.dir.damaged("", format!("{why}, at {offset} in the {} log", self.name)),
+        }
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        if !self.durable {
+            // What stays behind is removed with the rest of the bulk data.
+            let _ = self.release(u64::MAX);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Large zeroed arrays that come straight from the kernel and go straight back, so that the
+//! allocator never keeps them resident.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::atomic::AtomicU64;
+use std::{fs, io, slice};
+
+use memmap2::{Mmap, MmapMut, MmapOptions, UncheckedAdvice};
+
+use crate::{Error, Result};
+
+/// A type that may be made of zeroed memory.
+///
+/// # Safety
+/// Every bit pattern is a value of it, it needs no drop, and its alignment is at most a page.
+pub unsafe trait Plain: Send + Sync {}
+
+// SAFETY: integers, atomic or not, have no invalid patterns.
+unsafe impl Plain for u8 {}
+// SAFETY: as above.
+unsafe impl Plain for u32 {}
+// SAFETY: as above.
+unsafe impl Plain for u64 {}
+// SAFETY: as above.
+unsafe impl Plain for u128 {}
+// SAFETY: as above.
+unsafe impl Plain for AtomicU64 {}
+// SAFETY: a bucket is made of atomic integers alone, and is aligned to a cache line.
+unsafe impl Plain for crate::table::Bucket {}
+
+/// An array whose pages become resident when they are first touched.
+pub struct Zeroed<T> {
+    map: MmapMut,
+    len: usize,
+    items: PhantomData<T>,
+}
+
+impl<T: Plain> Zeroed<T> {
+    pub fn new(len: usize) -> Result<Self> {
+        let bytes = len.saturating_mul(size_of::<T>()).max(1);
+        let map = MmapMut::map_anon(bytes).map_err(|cause| Error::Memory { bytes, cause })?;
+        // Only a hint: a kernel without huge pages refuses it.
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Ok(Self { map, len, items: PhantomData })
+    }
+
+    /// Cuts the array into stripes, each of which gives its pages back when it is dropped.
+    /// A stripe's size in bytes must be a multiple of the page size.
+    pub(crate) fn drain_stripes(&mut self, items: usize) -> impl Iterator<Item = Stripe<'_, T>> + Send {
+        let array = &*self;
+        (0..array.len).step_by(items).map(move |at| Stripe { array, range: at..array.len.min(at + items) })
+    }
+}
+
+impl<T: Plain> Deref for Zeroed<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the map is page-aligned, holds `len` items, and any bytes are a `T`.
+        unsafe { slice::from_raw_parts(self.map.as_ptr().cast(), self.len) }
+    }
+}
+
+impl<T: Plain> DerefMut for Zeroed<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `deref`, and the borrow is exclusive.
+        unsafe { slice::from_raw_parts_mut(self.map.as_mut_ptr().cast(), self.len) }
+    }
+}
+
+pub(crate) struct Stripe<'a, T: Plain> {
+    array: &'a Zeroed<T>,
+    range: Range<usize>,
+}
+
+impl<T: Plain> Stripe<'_, T> {
+    pub fn items(&self) -> &[T] {
+        &self.array[self.range.clone()]
+    }
+}
+
+impl<T: Plain> Drop for Stripe<'_, T> {
+    fn drop(&mut self) {
+        let (at, bytes) = (self.range.start * size_of::<T>(), self.range.len() * size_of::<T>());
+        // SAFETY: stripes are disjoint whole pages of an exclusively borrowed array, so nothing refers
+        // to these items, and zeroes are valid for them. If it fails, the pages go with the array.
+        let _ = unsafe { self.array.map.unchecked_advise_range(UncheckedAdvice::DontNeed, at, bytes) };
+    }
+}
+
+pub(crate) fn map_file(file: &fs::File, offset: u64, len: usize) -> io::Result<Mmap> {
+    // Touching a mapping past the end of its file would kill the process.
+    if file.metadata()?.len() < offset + len as u64 {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    // SAFETY: the run directory is locked, and the bytes of a log never change once they are written.
+    unsafe { MmapOptions::new().offset(offset).len(len).populate().map(file) }
+}
+
+/// Starts to bring an item into the cache.
+#[inline(always)]
+pub fn prefetch<T>(item: &T) {
+    let address = std::ptr::from_ref(item);
+    // SAFETY: a prefetch has no effect that a program can see, and SSE is part of x86-64.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    // SAFETY: a prefetch has no effect that a program can see.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}

@@ -1,0 +1,155 @@
+//! RocksDB, used as a store of immutable pages. A run is one ingested table file, and there are
+//! no writes, flushes or compactions besides.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use rocksdb::{
+    BlockBasedIndexType, BlockBasedOptions, Cache, DB, DBCompressionType, DBPinnableSlice, DBRawIterator,
+    IngestExternalFileOptions, LogLevel, Options, ReadOptions, SstFileWriter,
+};
+
+use crate::dir::PAGES;
+use crate::{Error, Result, RunDir};
+
+const INCOMING: &str = "incoming-";
+
+pub(crate) fn page_key(run: u64, page: u64) -> [u8; 16] {
+    (u128::from(run) << 64 | u128::from(page)).to_be_bytes()
+}
+
+pub(crate) struct Pages {
+    db: DB,
+    options: Options,
+    /// Only index blocks are worth caching, but RocksDB has one switch for them and for pages.
+    lookup: ReadOptions,
+    path: PathBuf,
+}
+
+impl Pages {
+    /// Opens the database, or with `fresh` makes an empty one in place of any other.
+    pub fn open(dir: &RunDir, cache_bytes: usize, fresh: bool) -> Result<Self> {
+        let path = dir.path().join(PAGES);
+        if fresh {
+            dir.remove_tree(PAGES)?;
+        } else if !path.is_dir() {
+            return Err(Error::Missing { path });
+        }
+        let mut table = BlockBasedOptions::default();
+        // A block holds one page.
+        table.set_block_size(256);
+        table.set_block_cache(&Cache::new_lru_cache(cache_bytes));
+        // A whole index would grow with the run, and stay in memory.
+        table.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
+        table.set_index_block_restart_interval(8);
+        let mut options = Options::default();
+        options.set_block_based_table_factory(&table);
+        options.create_if_missing(fresh);
+        options.set_compression_type(DBCompressionType::None);
+        options.set_disable_auto_compactions(true);
+        options.set_max_open_files(512);
+        options.set_max_file_opening_threads(1);
+        options.set_table_cache_num_shard_bits(2);
+        options.set_advise_random_on_open(false);
+        options.set_writable_file_max_buffer_size(128 << 10);
+        options.set_write_buffer_size(64 << 10);
+        options.set_max_manifest_file_size(4 << 20);
+        options.set_manifest_preallocation_size(0);
+        options.set_log_level(LogLevel::Fatal);
+        options.set_keep_log_file_num(1);
+        options.set_stats_dump_period_sec(0);
+        options.set_stats_persist_period_sec(0);
+        match DB::open(&options, &path) {
+            Ok(db) => Ok(Self { db, options, lookup: ReadOptions::default(), path }),
+            Err(cause) => Err(Error::Database { path, cause: cause.into_string() }),
+        }
+    }
+
+    /// Drops all runs but `live`, and returns the highest number that any run had.
+    pub fn keep_only(&self, dir: &RunDir, live: &BTreeSet<u64>) -> Result<u64> {
+        for entry in fs::read_dir(&self.path).map_err(dir.failed("list", PAGES))? {
+            let entry = entry.map_err(dir.failed("list", PAGES))?;
+            if entry.file_name().to_string_lossy().starts_with(INCOMING) {
+                fs::remove_file(entry.path()).map_err(dir.failed("clean", PAGES))?;
+            }
+        }
+        let files = self.db.live_files().map_err(|cause| self.failed(cause))?;
+        let held: BTreeSet<u64> = files
+            .iter()
+            .filter_map(|file| Some(u64::from_be_bytes(*file.start_key.as_ref()?.first_chunk()?)))
+            .collect();
+        if let Some(run) = live.difference(&held).next() {
+            return Err(self.damaged(*run, "is missing"));
+        }
+        held.difference(live).try_for_each(|run| self.remove(*run))?;
+        Ok(held.last().copied().unwrap_or(0))
+    }
+
+    pub fn remove(&self, run: u64) -> Result<()> {
+        // This spares files of level 0, but an ingested file that overlaps no other goes to the last level.
+        self.db
+            .delete_file_in_range(page_key(run, 0), page_key(run, u64::MAX))
+            .map_err(|cause| self.failed(cause))
+    }
+
+    pub fn get(&self, run: u64, page: u64) -> Result<DBPinnableSlice<'_>> {
+        let found = self.db.get_pinned_opt(page_key(run, page), &self.lookup);
+        found.map_err(|cause| self.failed(cause))?.ok_or_else(|| self.damaged(run, "lacks a page"))
+    }
+
+    pub fn scan(&self, run: u64) -> DBRawIterator<'_> {
+        let mut options = ReadOptions::default();
+        options.fill_cache(false);
+        options.set_readahead_size(64 << 10);
+        options.set_iterate_upper_bound(page_key(run + 1, 0));
+        self.db.raw_iterator_opt(options)
+    }
+
+    pub fn begin(&self, run: u64) -> Result<Incoming<'_>> {
+        let path = self.path.join(format!("{INCOMING}{run}"));
+        let incoming = Incoming { pages: self, writer: SstFileWriter::create(&self.options), run, path };
+        incoming.writer.open(&incoming.path).map_err(|cause| self.failed(cause))?;
+        Ok(incoming)
+    }
+
+    /// Adds finished runs. RocksDB syncs them and its own manifest before it returns.
+    pub fn ingest(&self, runs: impl Iterator<Item = u64>) -> Result<()> {
+        let paths: Vec<_> = runs.map(|run| self.path.join(format!("{INCOMING}{run}"))).collect();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let mut options = IngestExternalFileOptions::default();
+        options.set_move_files(true);
+        options.set_snapshot_consistency(false);
+        self.db.ingest_external_file_opts(&options, paths).map_err(|cause| self.failed(cause))
+    }
+
+    pub fn failed(&self, cause: rocksdb::Error) -> Error {
+        Error::Database { path: self.path.clone(), cause: cause.into_string() }
+    }
+
+    pub fn damaged(&self, run: u64, why: &str) -> Error {
+        Error::Damaged { path: self.path.clone(), why: format!("run {run} {why}") }
+    }
+}
+
+/// A run's file while it is written. Pages go in in order.
+pub(crate) struct Incoming<'a> {
+    pages: &'a Pages,
+    writer: SstFileWriter<'a>,
+    run: u64,
+    path: PathBuf,
+}
+
+impl Incoming<'_> {
+    pub fn put(&mut self, page: u64, bytes: &[u8]) -> Result<()> {
+        self.writer.put(page_key(self.run, page), bytes).map_err(|cause| self.pages.failed(cause))
+    }
+
+    /// Returns the file's size.
+    pub fn finish(&mut self) -> Result<u64> {
+        self.writer.finish().map_err(|cause| self.pages.failed(cause))?;
+        Ok(self.writer.file_size())
+    }
+}

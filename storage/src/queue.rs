@@ -1,0 +1,206 @@
+//! The queue of states to expand, and the links from each state to its parent.
+//!
+//! Both are logs with one block for each chunk of states. A state is named by its [`Place`] in the links.
+
+use crate::log::{Block, Log, Reader};
+use crate::{Key, Result, Seen, varint};
+
+/// A state: the offset of its chunk's links, and its index in the chunk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub chunk: u64,
+    pub index: u32,
+}
+
+/// How a state was reached.
+pub struct Link {
+    /// `None` for an initial state.
+    pub parent: Option<Place>,
+    /// The caller's name for the step.
+    pub step: u32,
+    /// The state's whole chunk, if it was kept.
+    pub states: Option<Vec<u8>>,
+}
+
+/// The keys and links of a chunk that is being filled. Its states are all initial, or none is.
+#[derive(Default)]
+pub struct Draft {
+    keys: Vec<u8>,
+    actions: Vec<u32>,
+    links: Vec<u8>,
+    parent: Option<Place>,
+    block: Vec<u8>,
+}
+
+/// In a link's two low bits, in place of the parent's distance from the one before: it is spelled out.
+const FAR: u64 = 3;
+
+impl Draft {
+    #[inline]
+    pub fn states(&self) -> u32 {
+        self.actions.len() as u32
+    }
+
+    /// The action that found each state.
+    pub fn actions(&self) -> &[u32] {
+        &self.actions
+    }
+
+    #[inline]
+    pub fn push(&mut self, key: Key, action: u32, from: Option<(Place, u32)>) {
+        self.keys.extend_from_slice(&key.to_bytes());
+        self.actions.push(action);
+        let Some((parent, step)) = from else { return };
+        let before = self.parent.replace(parent).filter(|before| before.chunk == parent.chunk);
+        let distance =
+            before.map_or(FAR, |before| u64::from(parent.index.wrapping_sub(before.index)).min(FAR));
+        varint::put(&mut self.links, u64::from(step) << 2 | distance);
+        if distance == FAR {
+            varint::put(&mut self.links, u64::from(parent.index) << 1 | u64::from(before.is_none()));
+            if before.is_none() {
+                varint::put(&mut self.links, parent.chunk);
+            }
+        }
+    }
+}
+
+/// What a caller says of a chunk, and gets back with it.
+#[derive(Clone, Copy, Debug)]
+pub struct Label {
+    pub level: u64,
+    /// For a queue that is used as a stack: a chunk's offset, and how many of its states are left.
+    pub below: (u64, u32),
+}
+
+/// A chunk that has been read back.
+pub struct Chunk<'a> {
+    pub label: Label,
+    /// The `chunk` of its states' places.
+    pub links: u64,
+    pub states: &'a [u8],
+}
+
+pub struct Queue {
+    pub(crate) chunks: Log,
+    pub(crate) links: Log,
+    /// Compress once this many bytes of chunks wait.
+    pub(crate) compress_from: u64,
+}
+
+impl Queue {
+    /// The log of chunks. A block counts as many items as it has states.
+    pub fn chunks(&self) -> &Log {
+        &self.chunks
+    }
+
+    /// Logs a chunk's keys, links and states, empties the draft, and returns the chunk's offset.
+    /// With `keep`, the states stay with the links for ever. `head` is the offset of the oldest waiting chunk.
+    pub fn push(
+        &self,
+        seen: &Seen,
+        draft: &mut Draft,
+        states: &[u8],
+        label: Label,
+        keep: bool,
+        head: u64,
+    ) -> Result<u64> {
+        let count = draft.states();
+        let candidates = seen.log(&mut draft.keys, &draft.actions)?;
+        let block = &mut draft.block;
+        block.clear();
+        varint::put(block, draft.links.len() as u64);
+        block.extend_from_slice(&draft.links);
+        if keep {
+            pack(block, states, true);
+        }
+        let links = self.links.append(block, count)?.offset;
+        block.clear();
+        for number in
+            [label.level, label.below.0, label.below.1.into(), links, candidates.map_or(0, |at| at + 1)]
+        {
+            varint::put(block, number);
+        }
+        pack(block, states, self.chunks.end().offset - head >= self.compress_from);
+        let offset = self.chunks.append(block, count)?.offset;
+        draft.keys.clear();
+        draft.actions.clear();
+        draft.links.clear();
+        draft.parent = None;
+        Ok(offset)
+    }
+
+    /// Opens a block of [`Self::chunks`], and puts the indices of the states to expand in `live`.
+    pub fn open<'a>(
+        &self,
+        seen: &Seen,
+        block: &'a Block,
+        buffer: &'a mut Vec<u8>,
+        live: &mut Vec<u32>,
+    ) -> Result<Chunk<'a>> {
+        let mut bytes: &[u8] = block;
+        let mut next = || varint::take(&mut bytes);
+        let opened =
+            (|| Some((Label { level: next()?, below: (next()?, next()? as u32) }, next()?, next()?)))();
+        let ((label, links, candidates), states) = opened
+            .zip(unpack(bytes, buffer))
+            .ok_or_else(|| self.chunks.damaged(block.offset, "a chunk cannot be read"))?;
+        live.clear();
+        match candidates.checked_sub(1) {
+            Some(first) => seen.survivors(first, block.items, live)?,
+            None => live.extend(0..block.items),
+        }
+        Ok(Chunk { label, links, states })
+    }
+
+    pub fn link(&self, place: Place, reader: &mut Reader) -> Result<Link> {
+        let block = self.links.read(place.chunk, reader)?;
+        decode_link(&block, place).ok_or_else(|| self.links.damaged(place.chunk, "a link cannot be read"))
+    }
+}
+
+fn decode_link(mut block: &[u8], place: Place) -> Option<Link> {
+    let len = varint::take(&mut block)? as usize;
+    let (mut links, kept) = block.split_at_checked(len)?;
+    let states = if kept.is_empty() { None } else { Some(unpack(kept, &mut Vec::new())?.to_vec()) };
+    if links.is_empty() {
+        return Some(Link { parent: None, step: 0, states });
+    }
+    let (mut parent, mut step) = (Place::default(), 0);
+    for _ in 0..=place.index {
+        let code = varint::take(&mut links)?;
+        step = (code >> 2) as u32;
+        if code & FAR == FAR {
+            let index = varint::take(&mut links)?;
+            let chunk = if index & 1 == 1 { varint::take(&mut links)? } else { parent.chunk };
+            parent = Place { chunk, index: (index >> 1) as u32 };
+        } else {
+            parent.index += (code & FAR) as u32;
+        }
+    }
+    (parent.chunk < place.chunk).then_some(Link { parent: Some(parent), step, states })
+}
+
+/// Appends 0 and the bytes, or their length and their LZ4 block.
+fn pack(out: &mut Vec<u8>, bytes: &[u8], compress: bool) {
+    let start = out.len();
+    if compress && bytes.len() >= 128 {
+        varint::put(out, bytes.len() as u64);
+        let at = out.len();
+        out.resize(at + lz4_flex::block::get_maximum_output_size(bytes.len()), 0);
+        match lz4_flex::block::compress_into(bytes, &mut out[at..]) {
+            Ok(len) if len < bytes.len() => return out.truncate(at + len),
+            _ => out.truncate(start),
+        }
+    }
+    out.push(0);
+    out.extend_from_slice(bytes);
+}
+
+fn unpack<'a>(mut bytes: &'a [u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+    let len = varint::take(&mut bytes)? as usize;
+    if len == 0 {
+        return Some(bytes);
+    }
+    buffer.resize(len, 0);
+    (lz4_flex::block::decompress_into(bytes, buffer).ok()? == len).then_some(buffer)
+}

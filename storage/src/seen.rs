@@ -1,0 +1,425 @@
+//! The seen set: a table in memory, a log of the keys that are not yet in the pages, and the pages.
+//!
+//! While levels are narrow, or until the first spill, the table holds every logged key and an answer is
+//! final. While they are wide the table is only a cache, and a key that it lacks is a *candidate*: it is
+//! logged and queued, and [`Seen::end_level`] at the latest finds out whether it was new.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+
+use serde::{Deserialize, Serialize};
+
+use crate::log::{HEADER, Log, LogCut, Position, Reader};
+use crate::pages::Pages;
+use crate::run::{Keys, Run};
+use crate::settle::{Batch, KeyBlocks, Settle, add_counts, batch_limit};
+use crate::shelf::Shelf;
+use crate::table::{Filter, Table};
+use crate::{Key, Plan, Result, in_parallel, varint};
+
+const FIRST_TABLE: usize = 16 << 10;
+/// Keys in one block of verdicts.
+const VERDICTS: u64 = 1 << 15;
+
+/// What became of a key that was offered to the set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Offer {
+    Known,
+    /// Known from the pages. It has used up one unit of room.
+    Old,
+    /// New, or a candidate. It has used up one unit of room, and must be logged.
+    Taken,
+}
+
+/// The verdicts on the keys numbered `first..end` start at `offset`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Judged {
+    first: u64,
+    end: u64,
+    offset: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SeenCut {
+    /// Runs by partition, from large to small. Empty until the first spill.
+    pub partitions: Vec<Vec<Run>>,
+    /// Where the keys start that are not in the pages.
+    pub unsettled: Position,
+    /// The number of the first key of the level that is being found, and the keys in the one before.
+    pub level_first: u64,
+    last_width: u64,
+    deferring: bool,
+    judged: Vec<Judged>,
+}
+
+pub struct Seen {
+    shelf: Arc<Shelf>,
+    plan: Plan,
+    cut: SeenCut,
+    keys: Log,
+    verdicts: Log,
+    table: Table,
+    filter: Option<Filter>,
+    /// Room handed out: keys in the table, or while deferring, keys in the log. Never above `limit`.
+    used: AtomicU64,
+    limit: u64,
+    /// What `used` was when the level began, and the room used since the pages last had a filter.
+    used_before: u64,
+    unfiltered: u64,
+    proved: Vec<u64>,
+}
+
+impl Seen {
+    pub(crate) fn new(shelf: Arc<Shelf>, plan: Plan, cut: SeenCut, keys: Log, verdicts: Log) -> Result<Self> {
+        let table = Table::new(FIRST_TABLE.min(plan.table))?;
+        let (used, proved) = (AtomicU64::new(0), Vec::new());
+        let (filter, limit, used_before, unfiltered) = (None, 0, 0, 0);
+        Ok(Self {
+            shelf,
+            plan,
+            cut,
+            keys,
+            verdicts,
+            table,
+            filter,
+            used,
+            limit,
+            used_before,
+            unfiltered,
+            proved,
+        })
+    }
+
+    /// Rebuilds the table of a resumed run. False if it was stopped; the set can then only be checkpointed.
+    pub fn restore(&mut self, stop: &AtomicBool) -> Result<bool> {
+        let logged = self.keys.end().items - self.cut.unsettled.items;
+        if self.cut.deferring && self.plan.defer != Some(false) {
+            self.defer()?;
+        } else if self.cut.deferring || logged >= Table::capacity(self.table_limit()) {
+            if !self.settle(stop)? {
+                return Ok(false);
+            }
+            self.empty_table()?;
+        } else if logged > 0 {
+            self.table = Table::new(Table::bytes_for(logged + logged / 4).min(self.table_limit()))?;
+            let blocks = KeyBlocks::new(&self.keys, self.cut.unsettled, logged);
+            in_parallel(self.plan.threads, || {
+                while let Some((_, block)) = blocks.next()?.filter(|_| !stop.load(Relaxed)) {
+                    let mut ahead = KeyBlocks::split(&block).0.skip(16);
+                    for key in KeyBlocks::split(&block).0 {
+                        ahead.next().inspect(|key| self.table.prefetch(*key));
+                        self.table.insert(key);
+                    }
+                }
+                Ok(())
+            })?;
+            (self.used, self.used_before) = (logged.into(), logged);
+        }
+        self.set_limit();
+        Ok(!stop.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, key: Key) {
+        self.table.prefetch(key);
+    }
+
+    /// A quick test that catches most duplicates. If it fails, [`Self::offer`] decides.
+    #[inline(always)]
+    pub fn is_recent(&self, key: Key) -> bool {
+        self.table.is_at_home(key)
+    }
+
+    /// The caller must hold a unit of room from [`Self::reserve`].
+    #[inline]
+    pub fn offer(&self, key: Key) -> Result<Offer> {
+        Ok(if self.cut.deferring {
+            if self.table.remember(key) { Offer::Taken } else { Offer::Known }
+        } else if !self.table.insert(key) {
+            Offer::Known
+        } else if !self.cut.partitions.is_empty() && self.in_pages(key)? {
+            Offer::Old
+        } else {
+            Offer::Taken
+        })
+    }
+
+    fn in_pages(&self, key: Key) -> Result<bool> {
+        let Some(pages) = self.shelf.pages.get() else { return Ok(false) };
+        if self.filter.as_ref().is_none_or(|filter| filter.may_hold(key)) {
+            for run in self.cut.partitions.get(key.place(self.cut.partitions.len())).into_iter().flatten() {
+                if run.holds(pages, key)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the key is in the pages or the log. Slow: it is for a candidate that cannot wait.
+    pub fn has_recorded(&self, key: Key) -> Result<bool> {
+        let (blocks, mut found) =
+            (KeyBlocks::new(&self.keys, self.cut.unsettled, u64::MAX), self.in_pages(key)?);
+        while !found && let Some((_, block)) = blocks.next()? {
+            found = KeyBlocks::split(&block).0.any(|logged| logged == key);
+        }
+        Ok(found)
+    }
+
+    /// Whether keys are taken as candidates.
+    #[inline]
+    pub fn is_deferring(&self) -> bool {
+        self.cut.deferring
+    }
+
+    /// Hands out some room. At 0, every thread must log its keys, and one must call [`Self::make_room`].
+    pub fn reserve(&self) -> u64 {
+        let share =
+            |used: u64| self.limit.saturating_sub(used).div_ceil(4 * self.plan.threads as u64).min(4096);
+        share(self.used.update(Relaxed, Relaxed, |used| used + share(used)))
+    }
+
+    pub fn refund(&self, room: u64) {
+        self.used.fetch_sub(room, Relaxed);
+    }
+
+    /// Logs keys that were taken, and returns the number of the first if they are candidates.
+    pub(crate) fn log(&self, keys: &mut Vec<u8>, actions: &[u32]) -> Result<Option<u64>> {
+        if self.cut.deferring {
+            actions.iter().for_each(|action| varint::put(keys, u64::from(*action)));
+        }
+        let at = self.keys.append(keys, actions.len() as u32)?;
+        Ok(self.cut.deferring.then_some(at.items))
+    }
+
+    /// Grows the table, or spills it. False if it was stopped or the disk is nearly full.
+    pub fn make_room(&mut self, stop: &AtomicBool) -> Result<bool> {
+        let used = *self.used.get_mut();
+        let wide = self.is_wide(used.saturating_sub(self.used_before).max(self.cut.last_width), 1);
+        if self.cut.deferring {
+            if !self.settle(stop)? {
+                return Ok(false);
+            }
+            self.used = 0.into();
+        } else if wide && self.is_spilled() {
+            self.defer()?;
+        } else if self.table.bytes() < self.table_limit() {
+            let next = self.table.bytes() * if self.table.bytes() < 4 << 20 { 4 } else { 2 };
+            let next = if next + next / 4 > self.table_limit() { self.table_limit() } else { next };
+            self.table.grow(next, self.plan.threads)?;
+        } else if !self.settle(stop)? {
+            return Ok(false);
+        } else if wide {
+            self.defer()?;
+        } else {
+            self.unfiltered += used;
+            self.empty_table()?;
+        }
+        self.set_limit();
+        Ok(true)
+    }
+
+    /// Settles the level's candidates, and chooses how to treat the next. False as for [`Self::make_room`].
+    pub fn end_level(&mut self, stop: &AtomicBool) -> Result<bool> {
+        let end = self.keys.end().items;
+        let width = end - self.cut.level_first;
+        if self.cut.deferring {
+            if !self.settle(stop)? {
+                return Ok(false);
+            }
+            self.used = 0.into();
+            if !self.is_wide(width, 4) {
+                self.empty_table()?;
+            }
+        } else if self.is_spilled() && self.is_wide(width, 1) {
+            self.defer()?;
+        } else if self.is_spilled() && self.filter.is_none() {
+            self.consider_filter(stop)?;
+        }
+        if !self.cut.judged.is_empty() {
+            self.cut.judged.retain(|judged| judged.end > self.cut.level_first);
+            self.verdicts.release(self.cut.judged.first().map_or(u64::MAX, |judged| judged.offset))?;
+        }
+        (self.cut.level_first, self.cut.last_width, self.used_before) = (end, width, *self.used.get_mut());
+        self.set_limit();
+        Ok(true)
+    }
+
+    /// The candidates that proved new since the last call, by action.
+    pub fn take_proved(&mut self) -> Vec<u64> {
+        std::mem::take(&mut self.proved)
+    }
+
+    /// Lists each index below `count` for which the candidate numbered `first + index` proved new.
+    pub(crate) fn survivors(&self, first: u64, count: u32, indices: &mut Vec<u32>) -> Result<()> {
+        let missing = || self.verdicts.damaged(u64::MAX, "a candidate has no verdict");
+        let judged = self.cut.judged.iter().find(|judged| (judged.first..judged.end).contains(&first));
+        let (judged, mut reader, mut index) = (judged.ok_or_else(missing)?, Reader::default(), 0);
+        while index < count {
+            let bit = first - judged.first + u64::from(index);
+            let offset = judged.offset + bit / VERDICTS * (VERDICTS / 8 + HEADER as u64);
+            let block = self.verdicts.read(offset, &mut reader)?;
+            let bits: &[u8] = &block;
+            for bit in (bit % VERDICTS..VERDICTS).take((count - index) as usize) {
+                if bits.get(bit as usize / 8).ok_or_else(missing)? >> (bit % 8) & 1 == 1 {
+                    indices.push(index);
+                }
+                index += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// The keys in the pages.
+    pub fn spilled(&self) -> u64 {
+        self.cut.partitions.iter().flatten().map(|run| run.keys).sum()
+    }
+
+    /// Gives the table's memory back. Only [`Self::restore`] makes the set answer again.
+    pub fn vacate(&mut self) -> Result<()> {
+        (self.table, self.filter) = (Table::new(FIRST_TABLE.min(self.plan.table))?, None);
+        (self.used, self.used_before, self.limit) = (0.into(), 0, 0);
+        Ok(())
+    }
+
+    pub(crate) fn cut(&self) -> Result<(SeenCut, LogCut, LogCut)> {
+        Ok((self.cut.clone(), self.keys.cut()?, self.verdicts.cut()?))
+    }
+
+    fn is_spilled(&self) -> bool {
+        !self.cut.partitions.is_empty()
+    }
+
+    /// From this many keys on, one pass over the pages costs less than looking each key up.
+    fn break_even(&self) -> u64 {
+        10_000 + self.cut.unsettled.items.saturating_sub(self.plan.origin) / 1000
+    }
+
+    fn is_wide(&self, keys: u64, ease: u64) -> bool {
+        self.plan.defer.unwrap_or(keys * ease >= self.break_even())
+    }
+
+    /// Once spilled, the filter has most of the room: it spares more reads than a cache of that size.
+    fn table_limit(&self) -> usize {
+        Table::round(if self.is_spilled() && !self.cut.deferring {
+            self.plan.table / 4
+        } else {
+            self.plan.table
+        })
+    }
+
+    fn batch_limit(&self) -> u64 {
+        self.plan.candidates.unwrap_or(batch_limit(self.plan.settle, self.settle_threads())).max(1)
+    }
+
+    fn settle_threads(&self) -> usize {
+        self.plan.threads.min(self.plan.settle >> 21).max(1)
+    }
+
+    fn set_limit(&mut self) {
+        self.limit = Table::capacity(self.table.bytes());
+        if self.cut.deferring {
+            self.limit = self.batch_limit();
+        } else if self.is_spilled() && self.plan.defer.is_none() {
+            self.limit = self.limit.min(self.used_before + 2 * self.break_even());
+        }
+    }
+
+    fn defer(&mut self) -> Result<()> {
+        (self.cut.deferring, self.filter) = (true, None);
+        if self.table.bytes() < self.plan.table / 2 {
+            self.table.grow(self.plan.table, self.plan.threads)?;
+        }
+        (self.used, self.used_before) = ((self.keys.end().items - self.cut.unsettled.items).into(), 0);
+        Ok(())
+    }
+
+    /// All keys must be in the pages.
+    fn empty_table(&mut self) -> Result<()> {
+        let was = if std::mem::take(&mut self.cut.deferring) { FIRST_TABLE } else { self.table.bytes() };
+        self.table = Table::new(was.min(self.table_limit()))?;
+        (self.used, self.used_before) = (0.into(), 0);
+        Ok(())
+    }
+
+    /// Builds the filter once single reads have cost about as much as building it will.
+    fn consider_filter(&mut self, stop: &AtomicBool) -> Result<()> {
+        let (bytes, used) = (self.plan.table.saturating_sub(self.table_limit()), *self.used.get_mut());
+        let Some(pages) = self.shelf.pages.get() else { return Ok(()) };
+        let spilled = self.spilled();
+        if (self.unfiltered + used) * 200 < spilled || spilled > bytes as u64 * 8 {
+            return Ok(());
+        }
+        let (filter, next) = (Filter::new(bytes)?, AtomicUsize::new(0));
+        in_parallel(self.settle_threads(), || {
+            while let Some(runs) = self.cut.partitions.get(next.fetch_add(1, Relaxed)) {
+                for mut keys in runs.iter().map(|run| Keys::new(pages, *run)) {
+                    while let page @ [_, ..] = keys.peek()?
+                        && !stop.load(Relaxed)
+                    {
+                        page.iter().for_each(|key| filter.add(*key));
+                        let count = page.len();
+                        keys.skip(count);
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        (self.filter, self.unfiltered) = ((!stop.load(Relaxed)).then_some(filter), 0);
+        Ok(())
+    }
+
+    /// Moves all logged keys into the pages.
+    fn settle(&mut self, stop: &AtomicBool) -> Result<bool> {
+        let shelf = self.shelf.clone();
+        while self.cut.unsettled != self.keys.end() {
+            let pages = match shelf.pages.get() {
+                Some(pages) => pages,
+                None if !shelf.has_room(1 << 20)? => return Ok(false),
+                None => {
+                    let pages = Pages::open(&shelf.dir, self.plan.cache, true)?;
+                    shelf.pages.get_or_init(|| pages)
+                }
+            };
+            let none = vec![Vec::new(); self.plan.partitions];
+            let settle = Settle {
+                shelf: &shelf,
+                pages,
+                filter: self.filter.as_ref(),
+                partitions: if self.is_spilled() { &self.cut.partitions } else { &none },
+                scratch: Log::new(shelf.clone(), "scratch", self.plan.sizes(0), LogCut::default(), false),
+                threads: self.settle_threads(),
+                memory: self.plan.settle,
+                fanout: if self.cut.deferring { 1 } else { 4 },
+                stop,
+            };
+            let limit = batch_limit(self.plan.settle, self.settle_threads());
+            let Some(batch) = settle.run(&self.keys, self.cut.unsettled, limit)? else { return Ok(false) };
+            drop(settle);
+            if !self.is_spilled() {
+                self.cut.partitions = none;
+            }
+            self.adopt(batch)?;
+        }
+        Ok(true)
+    }
+
+    fn adopt(&mut self, batch: Batch) -> Result<()> {
+        if let Some(new) = batch.new {
+            let offset = self.verdicts.end().offset;
+            self.cut.judged.push(Judged { first: self.cut.unsettled.items, end: batch.end.items, offset });
+            for words in new.chunks(VERDICTS as usize / 64) {
+                let bytes: Vec<u8> = words.iter().flat_map(|word| word.load(Relaxed).to_le_bytes()).collect();
+                self.verdicts.append(&bytes, 0)?;
+            }
+        }
+        for (partition, stay, run) in batch.runs {
+            let merged = self.cut.partitions[partition].splice(stay.., [run]);
+            merged.into_iter().try_for_each(|run| self.shelf.retire(run.item()))?;
+        }
+        add_counts(&mut self.proved, &batch.by_action);
+        self.cut.unsettled = batch.end;
+        self.keys.release(batch.end.offset)
+    }
+}
