@@ -159,6 +159,10 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
     if flags.voice.no_warnings && !flags.voice.suppressed.is_empty() {
         return Err("-nowarning and -suppressMessages exclude each other".into());
     }
+    if flags.recover.is_none() {
+        // It is printed before the run begins.
+        variation.seed.get_or_insert_with(|| fastrand::u64(..));
+    }
     let request = jvm.request(spec.ok_or("Missing input TLA+ module.")?);
     let config = config.map(|name| find_config(name, &request)).or(request.config.clone());
     flags.request = Request { config, max_set_size, variation, ..request };

@@ -83,8 +83,10 @@ fn refuse(why: &str) -> u8 {
 }
 
 pub fn announce(order: &Order) {
-    let absolute = |file: &std::path::PathBuf| std::path::absolute(file).unwrap_or_else(|_| file.clone());
-    let files = order.files.iter().map(|file| format!("Parsing file {}\n", absolute(file).display()));
+    let files = order.files.iter().map(|file| {
+        let origin = if file.exists() { "" } else { " (not a file of its own)" };
+        format!("Parsing file {}{origin}\n", std::path::absolute(file).as_ref().unwrap_or(file).display())
+    });
     let modules = order.modules.iter().map(|module| format!("Semantic processing of module {module}\n"));
     crate::show::raw_out(|out| files.chain(modules).try_for_each(|line| out.write_all(line.as_bytes())));
 }

@@ -52,22 +52,13 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
         ));
     };
     let mut dumper = options.dump.as_ref().map(|dump| Dumper::create(dump, &model)).transpose()?;
-    let mut plan = plan(session, &settings, options);
-    let outcome = loop {
-        let observer = dumper.as_mut().map(|dumper| dumper as &mut (dyn Observer + Send));
-        let hooks = Hooks { progress: Some(&mut progress), violation: Some(&mut violation), observer };
-        let outcome = if guided.is_plain() {
-            trawl_explore::search(&model, dir, &plan, hooks)
-        } else {
-            trawl_explore::search(&guided, dir, &plan, hooks)
-        };
-        match outcome {
-            // "All cores" means as many as the budget can feed.
-            Err(trawl_explore::Error::BudgetTooSmall { workers: 2.., .. }) if options.workers == 0 => {
-                plan.workers /= 2;
-            }
-            outcome => break outcome,
-        }
+    let plan = plan(session, &settings, options);
+    let observer = dumper.as_mut().map(|dumper| dumper as &mut (dyn Observer + Send));
+    let hooks = Hooks { progress: Some(&mut progress), violation: Some(&mut violation), observer };
+    let outcome = if guided.is_plain() {
+        trawl_explore::search(&model, dir, &plan, hooks)
+    } else {
+        trawl_explore::search(&guided, dir, &plan, hooks)
     };
     let Outcome { mut ending, progress } = match outcome {
         Ok(outcome) => outcome,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use trawl_explore::{RunDir, TraceStep};
 use trawl_model::{Disk, Files, Input, Snapshot};
 
-use crate::{Figures, Kind, Problem, Report, Request, Result};
+use crate::{Figures, Kind, Problem, Report, Request, Result, Variation};
 
 pub const MODEL: &str = "model";
 pub const RESULT: &str = "result";
@@ -64,7 +64,9 @@ impl StoredModel {
         if names.is_empty() && roles(self) != roles(other) {
             names.push("the choice of spec or configuration".into());
         }
-        if self.request.variation != other.request.variation {
+        // A request that names no seed is content with any.
+        let (ours, theirs) = (&self.request.variation, &other.request.variation);
+        if *ours != (Variation { seed: theirs.seed.or(ours.seed), ..theirs.clone() }) {
             names.push("the options that vary the model".into());
         }
         names
