@@ -33,23 +33,6 @@ pub(crate) struct Binding<'a> {
     pub replacements: Replacements,
 }
 
-/// TLC interns the configuration's strings and model values before it reads any module.
-pub(crate) fn intern(config: &Config, spec: &mut Spec) {
-    let mut values = Vec::new();
-    for constant in config.constants.iter().rev() {
-        if let config::Meaning::Value(arguments, value) = &constant.meaning {
-            values.extend(arguments.iter().chain([value]).rev());
-        }
-    }
-    while let Some(value) = values.pop() {
-        match &value.kind {
-            ValueKind::Str(text) | ValueKind::ModelValue(text) => drop(spec.text(text)),
-            ValueKind::Set(elements) => values.extend(elements.iter().rev()),
-            ValueKind::Bool(_) | ValueKind::Int(_) => {}
-        }
-    }
-}
-
 impl Binding<'_> {
     fn error(&mut self, code: u32, span: Span, message: String, help: Option<String>) {
         self.resolver
@@ -96,8 +79,22 @@ impl Binding<'_> {
         }
         tables.values().for_each(|rows| self.assign(rows));
         for constant in constants {
-            if let config::Meaning::Replacement(replacement) = &constant.meaning {
-                self.replace(constant, replacement, constants);
+            match &constant.meaning {
+                config::Meaning::Replacement(replacement) => self.replace(constant, replacement, constants),
+                config::Meaning::Hole => {
+                    let Name { text, span } = &constant.name;
+                    let help = Some("replace `???` by its value".to_owned());
+                    self.error(
+                        code::CONSTANT_UNASSIGNED,
+                        *span,
+                        format!("constant `{text}` has no value yet"),
+                        help,
+                    );
+                    // It has been reported, so it is not also missing.
+                    let found = self.find(self.root, text);
+                    self.replacements.by_name.extend(found.zip(found));
+                }
+                config::Meaning::Value(..) => {}
             }
         }
     }

@@ -350,6 +350,9 @@ impl<'a> Flattener<'a> {
         use ExprKind::*;
         let &Expr { ref kind, span } = &self.spec.program[expr];
         let kind = match kind {
+            Forall(..) | Exists(..) if self.spec.temporal_quantifiers.contains(&expr) => {
+                Unsupported(if matches!(kind, Forall(..)) { "\\AA" } else { "\\EE" }, Level::Temporal)
+            }
             Bool(_) | Int(_) | Str(_) | ModelValue(_) | Variable(_) | Unsupported(..) => kind.clone(),
             Local(local, args) => match self.frame.locals.get(local) {
                 Some(&local) => Local(local, self.exprs(args)),

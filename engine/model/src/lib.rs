@@ -6,6 +6,8 @@ mod bind;
 mod build;
 mod code;
 mod flatten;
+mod graph;
+mod interning;
 mod level;
 mod library;
 mod loader;

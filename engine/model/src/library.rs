@@ -1,17 +1,22 @@
 //! The modules that are part of trawl.
 
 macro_rules! modules {
-    ($($name:ident)*) => {
-        &[$((stringify!($name), include_str!(concat!("../library/", stringify!($name), ".tla")))),*]
+    ($folder:literal: $($name:ident)*) => {
+        &[$((stringify!($name), include_str!(concat!("../", $folder, "/", stringify!($name), ".tla")))),*]
     };
 }
 
 /// Each is the file `library/<name>.tla`. A native operator has the body `CHOOSE x : TRUE`.
-const MODULES: &[(&str, &str)] = modules! {
+const MODULES: &[(&str, &str)] = modules! { "library":
     Bags FiniteSets Integers Json Naturals Randomization Reals RealTime Sequences TLC TLCExt Toolbox
+    _Possible
 };
 
-const PROOF_MODULES: &[(&str, &str)] = modules! { TLAPS };
+/// Libraries of theorems. No proof is checked, so they hold only their imports and definitions.
+const PROOF_MODULES: &[(&str, &str)] = modules! { "library/proofs":
+    BagsTheorems FiniteSetTheorems FiniteSetsExtTheorems FoldsTheorems FunctionTheorems GraphTheorems
+    NaturalsInduction QuorumTheorems SequenceTheorems SequencesExtTheorems TLAPS WellFoundedInduction
+};
 
 pub(crate) fn text(module: &str) -> Option<&'static str> {
     MODULES.iter().chain(PROOF_MODULES).find(|(name, _)| *name == module).map(|(_, text)| *text)
@@ -21,24 +26,18 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     MODULES.iter().chain(PROOF_MODULES).map(|(name, _)| *name)
 }
 
-/// Whether this is a library of theorems, of which only the name and the imports are built in.
 pub(crate) fn is_for_proofs(module: &str) -> bool {
     PROOF_MODULES.iter().any(|(name, _)| *name == module)
 }
 
-/// The standard module that defines a name.
+/// The built-in module that defines a name.
 pub(crate) fn provider(name: &str) -> Option<&'static str> {
     let defines = |line: &str| {
-        let head: Vec<_> = line.split_once(" ==").map_or(Vec::new(), |(head, _)| head.split(' ').collect());
-        line.strip_prefix(name).is_some_and(|rest| rest.starts_with(['(', ' ']))
-            && (head.len() != 3 || line.contains('('))
-            || head.len() == 3 && head[1] == name
+        let Some((head, _)) = line.split_once(" ==") else { return false };
+        match head.split(' ').collect::<Vec<_>>()[..] {
+            [left, symbol, _] if !left.contains('(') => symbol == name,
+            _ => head.split(['(', ' ']).next() == Some(name),
+        }
     };
-    let standard = ["Naturals", "Integers", "Sequences", "FiniteSets", "TLC", "Bags"];
-    standard.into_iter().find(|module| text(module).is_some_and(|text| text.lines().any(defines)))
-}
-
-/// What TLC has interned before it reads anything.
-pub(crate) fn interned_first() -> impl Iterator<Item = &'static str> {
-    [""; 0].into_iter()
+    MODULES.iter().find(|(_, text)| text.lines().any(defines)).map(|(module, _)| *module)
 }

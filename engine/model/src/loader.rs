@@ -7,7 +7,7 @@ use trawl_syntax::ast::{Body, Definition, Name};
 use trawl_syntax::config::{self, Config};
 use trawl_syntax::{Diagnostic, FileId, Severity, SourceFile, Span, embedded_config, parse_definition};
 
-use crate::bind::{self, Binding, Replacements};
+use crate::bind::{Binding, Replacements};
 use crate::flatten::Flattener;
 use crate::level::{self, Levels};
 use crate::reader::{Failure, Reader};
@@ -27,7 +27,7 @@ impl<'a> Loader<'a> {
         steps: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T, LoadError> {
         let mut loader = Self { request, reader: Reader::new(request), resolver: Resolver::default() };
-        loader.resolver.spec.texts.extend(library::interned_first().map(str::to_owned));
+
         steps(&mut loader).map_err(|(stage, mut diagnostics)| {
             diagnostics.extend(loader.warnings());
             let (sources, order) = (loader.resolver.spec.program.sources, Box::new(loader.reader.order));
@@ -48,12 +48,12 @@ impl<'a> Loader<'a> {
 
     /// Reads the root module and the others, and gives all modules in the order of their analysis.
     fn read(&mut self, others: &[(String, String)]) -> Result<(String, IndexSet<String>), Failure> {
-        let (root, mut sorted) = (self.reader.root(&mut self.resolver.spec)?, IndexSet::new());
-        self.reader.sort(&root, &mut IndexSet::new(), &mut sorted)?;
+        let root = self.reader.root(&mut self.resolver.spec)?;
         for (module, _) in others {
             self.reader.extra(module, &mut self.resolver.spec)?;
-            self.reader.sort(module, &mut IndexSet::new(), &mut sorted)?;
         }
+        let tops = [&root].into_iter().chain(others.iter().map(|(module, _)| module));
+        let sorted = self.reader.graph.sorted(tops).map_err(|error| (Stage::Syntax, vec![error]))?;
         Ok((root, sorted))
     }
 
@@ -65,7 +65,7 @@ impl<'a> Loader<'a> {
             sorted.iter().any(|name| library::is_for_proofs(name) && is_built_in(name));
         let mut found = ModuleId(0);
         for name in sorted {
-            let id = self.resolver.top_level_module(&self.reader.units[&name].tree);
+            let id = self.resolver.top_level_module(&self.reader.trees[&name].root);
             found = if name == root { id } else { found };
             self.reader.order.modules.push(name);
         }
@@ -136,14 +136,14 @@ impl<'a> Loader<'a> {
         let embedded = path.extension().is_some_and(|extension| extension == "tla");
         let range = if embedded { embedded_config(text, module).unwrap_or(0..0) } else { 0..text.len() };
         let config = config::parse(text, file, range)?;
-        bind::intern(&config, &mut self.resolver.spec);
+        interning::config(&config, &mut self.resolver.spec);
         Ok(config)
     }
 
     /// Parses a text of the request.
     fn text(&mut self, text: &str, stage: Stage) -> Result<Definition, Failure> {
         let file = self.add_source(Path::new("<command line>"), text.to_owned());
-        Ok(parse_definition(text, file).map_err(|error| (stage, vec![error]))?.root)
+        parse_definition(text, file).map_err(|errors| (stage, errors))
     }
 
     fn definitions(&mut self) -> Result<Vec<DefId>, Failure> {
@@ -206,6 +206,7 @@ impl<'a> Loader<'a> {
         let config = self.request.config.as_ref().map(|path| self.config(path)).transpose();
         let config = config.map_err(|error| (Stage::ConfigSyntax, vec![error]))?.unwrap_or_default();
         let (root_module, sorted) = self.read(&self.request.imported)?;
+        interning::modules(&root_module, &self.reader.trees, &mut self.resolver.spec);
         let root = self.resolve(&root_module, sorted)?;
         self.resolver.reopen(root);
         let (definitions, overrides, imported) =
@@ -242,7 +243,10 @@ impl<'a> Loader<'a> {
         program.levels = Levels::of_program(&program);
 
         for (&def, &copy) in visible.iter().zip(&copies) {
-            if spec.origin(def) == Origin::Constant && program.levels.of_def(copy) > Level::Constant {
+            if spec.origin(def) == Origin::Constant
+                && program[copy].params.is_empty()
+                && program.levels.of_def(copy) > Level::Constant
+            {
                 let Def { name, span, .. } = &program[copy];
                 let error = Diagnostic::error(
                     format!("constant `{name}` is replaced by something that is not constant"),

@@ -3,27 +3,21 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use indexmap::{IndexMap, IndexSet};
-use trawl_syntax::ast::{Module, Name};
-use trawl_syntax::{Diagnostic, FileId, MAX_FILE_BYTES, SourceFile, Span, deeper, next_module, parse_module};
+use indexmap::IndexMap;
 
+use trawl_syntax::{Diagnostic, FileId, MAX_FILE_BYTES, SourceFile, Span, Tree, next_module, parse_module};
+
+use crate::graph::Graph;
 use crate::spec::Spec;
 use crate::*;
 
 /// Why reading stopped.
 pub(crate) type Failure = (Stage, Vec<Diagnostic>);
 
-pub(crate) struct Unit {
-    pub tree: Module,
-    /// What it and its nested modules extend, then what they instantiate.
-    imports: [Vec<Name>; 2],
-}
-
 pub(crate) struct Reader<'a> {
     request: &'a Request,
-    pub units: IndexMap<String, Unit>,
-    /// The names of modules inside other modules.
-    nested: IndexSet<String>,
+    pub trees: IndexMap<String, Tree>,
+    pub graph: Graph,
     pub inputs: Vec<Input>,
     pub order: Order,
     pub warnings: Vec<Diagnostic>,
@@ -56,8 +50,8 @@ fn missing(message: String, span: Option<Span>) -> Failure {
 
 impl<'a> Reader<'a> {
     pub fn new(request: &'a Request) -> Self {
-        let (units, nested, inputs, order, warnings) = Default::default();
-        Self { request, units, nested, inputs, order, warnings, root: None }
+        let (trees, graph, inputs, order, warnings) = Default::default();
+        Self { request, trees, graph, inputs, order, warnings, root: None }
     }
 
     /// The text of a user's file, or `None` if there is no such file.
@@ -91,37 +85,17 @@ impl<'a> Reader<'a> {
 
     /// Reads a module that the spec need not import.
     pub fn extra(&mut self, module: &str, spec: &mut Spec) -> Result<(), Failure> {
-        if !self.units.contains_key(module) {
+        if !self.trees.contains_key(module) {
             self.find(module, None, spec)?;
         }
         self.imports_of(module, spec)
     }
 
     fn imports_of(&mut self, module: &str, spec: &mut Spec) -> Result<(), Failure> {
-        let unread = |this: &Self, kind| this.first_unread(module, kind, &mut IndexSet::new());
-        while let Some(name) = unread(self, 0).or_else(|| unread(self, 1)) {
+        while let Some(name) = self.graph.next_unread(module) {
             self.find(&name.text, Some(name.span), spec)?;
         }
         Ok(())
-    }
-
-    /// The first module not yet read that is extended (kind 0) or instantiated (kind 1).
-    fn first_unread<'s>(
-        &'s self,
-        module: &'s str,
-        kind: usize,
-        seen: &mut IndexSet<&'s str>,
-    ) -> Option<Name> {
-        let unit = self.units.get(module).filter(|_| seen.insert(module))?;
-        let is_unread =
-            |name: &&Name| !self.units.contains_key(&name.text) && !self.nested.contains(&name.text);
-        let direct = unit.imports[kind].iter().find(is_unread).cloned();
-        direct.or_else(|| {
-            unit.imports
-                .iter()
-                .flatten()
-                .find_map(|name| deeper(|| self.first_unread(&name.text, kind, seen)))
-        })
     }
 
     fn find(&mut self, module: &str, span: Option<Span>, spec: &mut Spec) -> Result<(), Failure> {
@@ -175,7 +149,7 @@ impl<'a> Reader<'a> {
                 vec![error.with_help(format!("a module starts with `---- MODULE {module} ----`"))],
             ));
         };
-        let tree = parse_module(text, file, start).map_err(|error| (Stage::Syntax, vec![error]))?;
+        let tree = parse_module(text, file, start).map_err(|errors| (Stage::Syntax, errors))?;
         let name = &tree.root.name;
         if name.text != *module {
             let error =
@@ -183,18 +157,10 @@ impl<'a> Reader<'a> {
             let help = format!("rename the module to {module}, or the file to {}.tla", name.text);
             return Err((Stage::Syntax, vec![error.with_code(code::MODULE_MISNAMED).with_help(help)]));
         }
-        for word in tree.words.iter().map(|word| &text[word.range()]) {
-            if !spec.texts.contains(word) {
-                spec.texts.insert(word.to_owned());
-            }
-        }
         self.root.get_or_insert((file, tree.end));
-        let imports = tree.imports;
-        self.nested.extend(imports.nested);
-        self.units.insert(
-            module.clone(),
-            Unit { tree: tree.root, imports: [imports.extended, imports.instantiated] },
-        );
+        self.warnings.extend(tree.warnings.iter().cloned());
+        self.graph.add(module, tree.imports.clone());
+        self.trees.insert(module.clone(), tree);
         Ok(())
     }
 
@@ -220,29 +186,5 @@ impl<'a> Reader<'a> {
             format!("module {module} has a Java override, {}, which trawl cannot run", found.display());
         let help = "if the module's TLA+ definitions are complete, pass --ignore-java-overrides to use them";
         Err((Stage::Config, vec![Diagnostic::error(message, None).with_help(help)]))
-    }
-
-    /// Adds to `done` the modules that one imports and then itself, each after its own imports.
-    pub fn sort(
-        &self,
-        module: &str,
-        path: &mut IndexSet<String>,
-        done: &mut IndexSet<String>,
-    ) -> Result<(), Failure> {
-        let Some(unit) = self.units.get(module).filter(|_| !done.contains(module)) else { return Ok(()) };
-        path.insert(module.to_owned());
-        for name in unit.imports.iter().flatten() {
-            if let Some(start) = path.get_index_of(&name.text) {
-                let cycle: Vec<_> = path[start..].iter().chain([&name.text]).map(String::as_str).collect();
-                let error = Diagnostic::error(
-                    format!("modules import each other: {}", cycle.join(" -> ")),
-                    name.span,
-                );
-                return Err((Stage::Syntax, vec![error.with_code(code::MODULE_CYCLE)]));
-            }
-            deeper(|| self.sort(&name.text, path, done))?;
-        }
-        done.extend(path.pop());
-        Ok(())
     }
 }

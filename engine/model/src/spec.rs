@@ -27,6 +27,8 @@ pub(crate) struct Spec {
     pub modules: Vec<Module>,
     /// The expressions that stand for an ASSUME ... PROVE.
     pub sequents: FxHashSet<ExprId>,
+    /// The quantifiers that were written `\AA` or `\EE`.
+    pub temporal_quantifiers: FxHashSet<ExprId>,
     /// Expressions outside any definition, to be level-checked.
     pub statements: Vec<Statement>,
     /// Literals that are legal TLA+ but that no model may contain.

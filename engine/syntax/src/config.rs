@@ -47,6 +47,8 @@ pub enum Meaning {
     /// The arguments, if it is a row of an operator's table, and the value.
     Value(Vec<Value>, Value),
     Replacement(Name),
+    /// `???`, which is yet to be filled in.
+    Hole,
 }
 
 #[derive(Clone, Debug)]
@@ -162,7 +164,7 @@ impl<'a> Parser<'a> {
         self.last = self.next.map_or(self.last, |(_, span)| span);
         self.next = self.scanner.token()?.map(|(piece, mut range)| {
             if piece == Piece::Other {
-                let is_symbol = |symbol: &str| symbol == "<-" || operator(symbol).is_some();
+                let is_symbol = |symbol: &str| symbol == "<-" || symbol == HOLE || operator(symbol).is_some();
                 let longer = (range.end..range.end + 4)
                     .rfind(|&end| self.text.get(range.start..end).is_some_and(is_symbol));
                 range.end = longer.unwrap_or(range.end).min(range.end + self.scanner.rest().len());
@@ -216,18 +218,19 @@ impl<'a> Parser<'a> {
             name.span = name.span.to(part.span);
         }
         if self.accept("<-")? {
-            return Ok(Constant {
-                name,
-                module: self.module()?,
-                meaning: Meaning::Replacement(self.name()?),
-            });
+            let module = self.module()?;
+            let meaning = if self.accept(HOLE)? { Meaning::Hole } else { Meaning::Replacement(self.name()?) };
+            return Ok(Constant { name, module, meaning });
         }
         let arguments = if self.accept("(")? { self.values(")", 0)? } else { Vec::new() };
         if !self.accept("=")? {
             let help = keyword_advice(&name.text).unwrap_or_else(|| VALUES.to_owned());
             return Err(self.expected(&format!("`=` or `<-` after `{}`", name.text)).with_help(help));
         }
-        Ok(Constant { name, module: self.module()?, meaning: Meaning::Value(arguments, self.value(0)?) })
+        let module = self.module()?;
+        let meaning =
+            if self.accept(HOLE)? { Meaning::Hole } else { Meaning::Value(arguments, self.value(0)?) };
+        Ok(Constant { name, module, meaning })
     }
 
     fn module(&mut self) -> Result<Option<Name>, Diagnostic> {
@@ -272,6 +275,8 @@ impl<'a> Parser<'a> {
         Ok(Value { kind, span: start.to(self.last) })
     }
 }
+
+const HOLE: &str = "???";
 
 const VALUES: &str = "a value here is a natural number, a string, TRUE, FALSE, a model value or a set of these; \
     for any other, define it in the module and write `Constant <- Definition`";

@@ -7,8 +7,12 @@ use std::rc::Rc;
 use tree_sitter::{Language, LogType, ParseOptions, ParseState, Parser, Tree};
 
 use crate::prepare::Prepared;
-use crate::scan::{Piece, Scanner};
+use crate::token::{Kind, Lexer};
 use crate::{Diagnostic, FileId, Span};
+
+/// Each further error costs another parse, so large texts get fewer.
+const MAX_ERRORS: usize = 10;
+const REPARSE_BYTES: usize = 2 << 20;
 
 fn language() -> Language {
     tree_sitter_tlaplus::LANGUAGE.into()
@@ -29,11 +33,47 @@ fn run(parser: &mut Parser, text: &str, give_up: &mut dyn FnMut(&ParseState) -> 
     parser.parse_with_options(&mut |at, _| text.as_bytes().get(at..).unwrap_or(&[]), None, Some(options))
 }
 
-pub(crate) fn parse(prepared: &Prepared, original: &str, file: FileId) -> Result<Tree, Diagnostic> {
-    match run(&mut Parser::new(), &prepared.text, &mut |state| state.has_error()) {
-        Some(tree) if !tree.root_node().has_error() => Ok(tree),
-        _ => Err(explain(first_stop(&prepared.text), prepared, original, file)),
+fn attempt(text: &str) -> Option<Tree> {
+    run(&mut Parser::new(), text, &mut |state| state.has_error()).filter(|tree| !tree.root_node().has_error())
+}
+
+/// After an error, blanks the definition that holds it and looks for the next.
+pub(crate) fn parse(prepared: &Prepared, original: &str, file: FileId) -> Result<Tree, Vec<Diagnostic>> {
+    if let Some(tree) = attempt(&prepared.text) {
+        return Ok(tree);
     }
+    let (mut text, mut errors, mut blanked) = (prepared.text.clone(), Vec::new(), 0);
+    loop {
+        let stop = first_stop(&text);
+        let after = text.split_inclusive('\n').take(stop.row).map(str::len).sum::<usize>() + stop.column;
+        let at = text.len() - text.get(after..).unwrap_or("").trim_start().len();
+        if after < blanked {
+            return Err(errors);
+        }
+        errors.push(explain(stop.state, &original[..prepared.end], file, prepared.start(at)));
+        let starts: Vec<_> = unit_starts(&text).collect();
+        let Some(&[start, end]) = starts.windows(2).find(|unit| unit[0] < after.max(at) && at < unit[1])
+        else {
+            return Err(errors);
+        };
+        let start = starts.iter().copied().rfind(|&earlier| earlier < after).unwrap_or(start);
+        let blank: String =
+            text[start..end].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
+        text.replace_range(start..end, &blank);
+        blanked = end;
+        if errors.len() == MAX_ERRORS || errors.len() * text.len() > REPARSE_BYTES || attempt(&text).is_some()
+        {
+            return Err(errors);
+        }
+    }
+}
+
+/// The offsets of the lines that surely start a definition or end the module.
+fn unit_starts(text: &str) -> impl Iterator<Item = usize> {
+    let starts = text.match_indices('\n').map(|(at, _)| at + 1);
+    starts.filter(|&at| {
+        text[at..].lines().next().is_some_and(|line| line.starts_with(['x', '=']) && line.contains("=="))
+    })
 }
 
 /// A tree shows what error recovery made of a mistake, often far from it. Only the parser's log has
@@ -60,50 +100,51 @@ fn first_stop(text: &str) -> Stop {
     found.get()
 }
 
-fn explain(stop: Stop, prepared: &Prepared, original: &str, file: FileId) -> Diagnostic {
-    let line: usize = prepared.text.split_inclusive('\n').take(stop.row).map(str::len).sum();
-    let at = original.floor_char_boundary(prepared.original(line + stop.column));
-    let mut scanner = Scanner::new(&original[..prepared.end], file, at.min(prepared.end));
-    let Ok(Some((piece, mut range))) = scanner.token() else {
-        let end = original[..prepared.end].trim_end().len();
-        let last = Span::new(file, original.floor_char_boundary(end.saturating_sub(1))..end);
-        let error = Diagnostic::error("the text ends too soon", last);
-        return error.with_help(expected(stop.state).unwrap_or("a module ends with a line of `====`".into()));
+fn explain(state: u16, text: &str, file: FileId, at: usize) -> Diagnostic {
+    let at = text.floor_char_boundary(at);
+    let Ok(Some(token)) = Lexer::new(text, file, at).next() else {
+        let last = Span::new(file, text.floor_char_boundary(text.len().saturating_sub(1))..text.len());
+        let help = expected(state)
+            .unwrap_or_else(|| "close each bracket, and end a module with a line of `====`".to_owned());
+        return Diagnostic::error("the text ends too soon", last).with_help(help);
     };
-    if piece == Piece::Other && original[range.clone()].starts_with(is_symbol) {
-        range.end += scanner.rest().find(|c| !is_symbol(c)).unwrap_or(scanner.rest().len());
-    }
-    let token: String = original[range.clone()].chars().take(40).collect();
-    let message = match token.chars().next() {
+    let message = match token.text.chars().next() {
         Some(char::REPLACEMENT_CHARACTER) => "these bytes are not UTF-8".to_owned(),
         Some(c) if !c.is_ascii_graphic() => {
-            format!("unexpected character `{}` (U+{:04X})", c.escape_debug(), c as u32)
+            format!("unexpected character `{}` (U+{:04X})", c.escape_debug(), u32::from(c))
         }
-        _ if token.starts_with("====") => "unexpected end of the module".to_owned(),
-        _ => format!("unexpected `{token}`"),
+        Some('=') if token.kind == Kind::Rule => "unexpected end of the module".to_owned(),
+        _ => format!("unexpected `{:.40}`", token.text),
     };
-    Diagnostic { help: expected(stop.state), ..Diagnostic::error(message, Span::new(file, range)) }
-}
-
-fn is_symbol(c: char) -> bool {
-    "=<>|-/\\:+*~&@#.".contains(c)
+    let help = match token.text {
+        "=" | "!" if text[..token.span.end as usize].ends_with("!=") || text[at..].starts_with("!=") => {
+            Some("\"not equal\" is written `#` or `/=`".to_owned())
+        }
+        "==" | "≜" => {
+            Some("if a definition starts here, the one before it is unfinished; equality is `=`".to_owned())
+        }
+        _ => expected(state),
+    };
+    let help = help.or_else(|| {
+        (token.column == 0 && token.kind == Kind::Identifier || token.kind == Kind::Rule).then(|| {
+            "look for an unclosed bracket, or a missing THEN, ELSE or IN, before this; a definition is `Name == ...`".to_owned()
+        })
+    });
+    Diagnostic { help, ..Diagnostic::error(message, token.span) }
 }
 
 /// What could have stood there, if that is short enough to help.
 fn expected(state: u16) -> Option<String> {
     let names: BTreeSet<_> = language().lookahead_iterator(state)?.iter_names().collect();
-    let what = if names.contains("IF") && !names.contains("==") {
-        "an expression".to_owned()
-    } else if names.contains("\\cup") || names.contains("THEOREM") {
-        return Some("check the brackets and the alignment of `/\\` and `\\/` just before; a definition is written `Name == ...`".to_owned());
-    } else {
-        let tokens = names.iter().filter_map(|&name| match name {
-            "identifier" => Some("a name".to_owned()),
-            "\\*" | "(*" => None,
-            _ if !name.is_ascii() || name.starts_with(|c: char| c == '_' || c.is_lowercase()) => None,
-            _ => Some(format!("`{name}`")),
-        });
-        Some(tokens.collect::<Vec<_>>()).filter(|tokens| (1..=5).contains(&tokens.len()))?.join(" or ")
-    };
-    Some(format!("expected {what}"))
+    if names.contains("IF") && !names.contains("THEOREM") {
+        return Some("expected an expression".to_owned());
+    }
+    let tokens = names.iter().filter_map(|&name| match name {
+        "identifier" => Some("a name".to_owned()),
+        "\\*" | "(*" => None,
+        _ if !name.is_ascii() || name.starts_with(|c: char| c == '_' || c.is_lowercase()) => None,
+        _ => Some(format!("`{name}`")),
+    });
+    let tokens: Vec<_> = tokens.collect();
+    (1..=5).contains(&tokens.len()).then(|| format!("expected {}", tokens.join(" or ")))
 }

@@ -4,10 +4,12 @@ pub mod ast;
 pub mod config;
 mod grammar;
 mod layout;
+mod nesting;
 mod operators;
 mod prepare;
 mod scan;
 mod source;
+mod token;
 mod tree;
 
 pub use layout::{embedded_config, next_module};

@@ -1,118 +1,155 @@
 //! Turns a module's text into what the grammar is given.
 //!
-//! Comments become spaces, strings become filler and tabs are expanded, with every token left in the
-//! column in which SANY sees it. The grammar then cannot misread a nested comment or an algorithm in one.
+//! Comments become spaces, names become filler, strings are emptied and tabs are expanded, with every token
+//! left in the column in which SANY sees it. The grammar then cannot misread a nested comment, an
+//! algorithm in one, or a name. The few forms that it lacks are respelt as forms that it has.
 
-use std::ops::Range;
+use rustc_hash::FxHashMap;
 
 use crate::layout::header;
-use crate::scan::{Piece, Scanner, advance};
-use crate::{Diagnostic, FileId, MAX_NESTING, Span};
+use crate::nesting::Nesting;
+use crate::operators::operator;
+use crate::token::{Kind, Lexer, Token};
+use crate::{Diagnostic, FileId, Span};
 
 pub(crate) struct Prepared {
     pub text: String,
-    /// The identifiers and keywords, in order.
+    /// The tokens other than strings, in order.
     pub words: Vec<Span>,
+    pub warnings: Vec<Diagnostic>,
     /// Where the module ends in the original.
     pub end: usize,
     /// Offsets here and in the original, from each of which the two run in step.
     anchors: Vec<(u32, u32)>,
-    column: usize,
+}
+
+/// Tokens, and what to write in place of some of them, by index.
+#[derive(Default)]
+struct Tokens<'a> {
+    list: Vec<Token<'a>>,
+    respelt: FxHashMap<usize, String>,
+    nesting: Nesting,
+}
+
+impl<'a> Tokens<'a> {
+    /// Reads up to the line that closes the first module, or else to the end.
+    fn read(text: &'a str, file: FileId, start: usize) -> Result<Self, Diagnostic> {
+        let (mut tokens, mut lexer) = (Self::default(), Lexer::new(text, file, start));
+        let (mut modules, mut before_proof) = (0usize, false);
+        while let Some(token) = lexer.next()? {
+            tokens.list.push(token);
+            tokens.nesting.follow(&tokens.list)?;
+            tokens.respell(&token, &mut before_proof);
+            match token.kind {
+                Kind::Rule if token.text.starts_with('=') && modules <= 1 => break,
+                Kind::Rule if token.text.starts_with('=') => modules -= 1,
+                Kind::Rule => {
+                    modules += usize::from(header(&text[token.span.start as usize..], "MODULE").is_some())
+                }
+                _ => {}
+            }
+        }
+        Ok(tokens)
+    }
+
+    fn respell(&mut self, token: &Token, before_proof: &mut bool) {
+        let index = self.list.len() - 1;
+        let Some(before) = index.checked_sub(1).map(|index| self.list[index]) else { return };
+        match token.text {
+            "THEOREM" | "LEMMA" | "PROPOSITION" | "COROLLARY" => *before_proof = true,
+            // The grammar counts unnumbered levels from 1, and TLA+ from 0.
+            text if token.kind == Kind::Step
+                && std::mem::take(before_proof)
+                && text[1..].starts_with(['*', '+']) =>
+            {
+                self.respelt.insert(index, format!("<0{}", &text[2..]));
+            }
+            // To the grammar a `[]` does not end a list, but a parenthesis does.
+            "[]" | "□"
+                if before.ends_operand()
+                    && let Some(arrow) = self.nesting.arm_in_list() =>
+            {
+                self.respelt.extend([(arrow, "→(".to_owned()), (index, ")□".to_owned())]);
+            }
+            // It wants a name at the end of `I!+`.
+            text if before.text == "!" && text != "=" && operator(text).is_some() => {
+                self.respelt.insert(index, filler(text));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn filler(text: &str) -> String {
+    "x".repeat(text.chars().count())
 }
 
 impl Prepared {
-    /// The module whose header is at `start`, up to its closing line.
+    /// The module whose header is at `start`.
     pub fn module(text: &str, file: FileId, start: usize) -> Result<Self, Diagnostic> {
-        let mut prepared = Self::new("", start);
-        let mut scanner = Scanner::new(text, file, start);
-        prepared.copy(text, &mut scanner)?;
-        Ok(prepared)
+        Ok(Self::write(String::new(), Tokens::read(text, file, start)?))
     }
 
     /// All of the text, as if it followed `opening` in a module of its own.
     pub fn fragment(text: &str, file: FileId, opening: &str) -> Result<Self, Diagnostic> {
-        let mut prepared = Self::new(&format!("---- MODULE M ----\n{opening}\n"), 0);
-        prepared.copy(text, &mut Scanner::new(text, file, 0))?;
+        let mut prepared =
+            Self::write(format!("---- MODULE M ----\n{opening}\n"), Tokens::read(text, file, 0)?);
         prepared.text.push_str("\n====");
         Ok(prepared)
     }
 
-    fn new(opening: &str, start: usize) -> Self {
-        let anchors = vec![(opening.len() as u32, start as u32)];
-        Self { text: opening.to_owned(), words: Vec::new(), end: start, anchors, column: 0 }
+    fn write(text: String, Tokens { list, respelt, nesting }: Tokens) -> Self {
+        let anchors = vec![(text.len() as u32, list.first().map_or(0, |first| first.span.start))];
+        let end = list.last().map_or(0, |last| last.span.end as usize);
+        let mut prepared = Self { text, words: Vec::new(), warnings: nesting.warnings, end, anchors };
+        let (mut line, mut column) = (0, 0);
+        for (index, token) in list.iter().enumerate() {
+            if token.line > line {
+                prepared.text.push('\n');
+                (line, column) = (token.line, 0);
+            }
+            prepared.text.extend(std::iter::repeat_n(' ', token.column - column));
+            prepared.anchor(token.span.start);
+            let width = token.text.chars().count();
+            match (respelt.get(&index), token.kind) {
+                (Some(spelling), _) => prepared.text.push_str(spelling),
+                (None, Kind::Identifier) => prepared.text.extend(std::iter::repeat_n('x', width)),
+                (None, Kind::String) => prepared.text.push_str("\"\""),
+                (None, _) => prepared.text.push_str(token.text),
+            }
+            prepared.anchor(token.span.end);
+            column = token.column + if token.kind == Kind::String { 2 } else { width };
+            if token.kind != Kind::String {
+                prepared.words.push(token.span);
+            }
+        }
+        prepared
     }
 
-    pub fn original(&self, offset: usize) -> usize {
-        let after = self.anchors.partition_point(|&(here, _)| here as usize <= offset);
-        let (here, there) = self.anchors[after.saturating_sub(1)];
+    fn anchor(&mut self, original: u32) {
+        let (here, &(last_here, last_there)) =
+            (self.text.len() as u32, &self.anchors[self.anchors.len() - 1]);
+        if here - last_here != original.wrapping_sub(last_there) {
+            self.anchors.push((here, original));
+        }
+    }
+
+    /// The original offset of a token's start.
+    pub fn start(&self, offset: usize) -> usize {
+        self.original(offset, self.anchors.partition_point(|&(here, _)| here as usize <= offset))
+    }
+
+    /// The original offset of a token's end.
+    pub fn end(&self, offset: usize) -> usize {
+        let after = self.anchors.partition_point(|&(here, _)| (here as usize) < offset);
+        self.original(
+            offset,
+            after + usize::from(self.anchors.get(after).is_some_and(|&(here, _)| here as usize == offset)),
+        )
+    }
+
+    fn original(&self, offset: usize, anchors: usize) -> usize {
+        let (here, there) = self.anchors[anchors.saturating_sub(1)];
         (there as usize + offset.saturating_sub(here as usize)).min(self.end)
-    }
-
-    fn copy(&mut self, text: &str, scanner: &mut Scanner) -> Result<(), Diagnostic> {
-        let (mut modules, mut brackets) = (0usize, 0usize);
-        while let Some((piece, mut range)) = scanner.piece()? {
-            let rest = &text[range.start..];
-            let rule = ["----", "===="].into_iter().find(|rule| rest.starts_with(rule));
-            if let Some(rule) = rule {
-                range.end = text.len() - rest.trim_start_matches(&rule[..1]).len();
-                scanner.at = range.end;
-            }
-            self.end = range.end;
-            match piece {
-                Piece::Space | Piece::Comment => self.blank(text, range.clone(), ' '),
-                Piece::String => {
-                    self.keep("\"");
-                    self.blank(text, range.start + 1..range.end - 1, 's');
-                    self.keep("\"");
-                }
-                _ => self.keep(&text[range.clone()]),
-            }
-            match (piece, rule, rest.as_bytes()[0]) {
-                (Piece::Word, ..) => self.note_word(rest, scanner.span(range)),
-                (_, Some("----"), _) => modules += usize::from(header(rest, "MODULE").is_some()),
-                (_, Some(_), _) if modules <= 1 => break,
-                (_, Some(_), _) => modules -= 1,
-                (Piece::Other, _, b'(' | b'[' | b'{') if brackets == MAX_NESTING => {
-                    return Err(Diagnostic::too_deep(scanner.span(range)));
-                }
-                (Piece::Other, _, b'(' | b'[' | b'{') => brackets += 1,
-                (Piece::Other, _, b')' | b']' | b'}') => brackets = brackets.saturating_sub(1),
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// The word after `WF_`, `]_` or `>>_` is the subscript alone.
-    fn note_word(&mut self, rest: &str, mut span: Span) {
-        let before = &self.text[..self.text.len() - (span.end - span.start) as usize];
-        if rest.starts_with("WF_") || rest.starts_with("SF_") {
-            span.start += 3;
-        } else if rest.starts_with('_') && before.ends_with([']', '>', '⟩', '〉']) {
-            span.start += 1;
-        }
-        self.words.push(span);
-    }
-
-    fn keep(&mut self, token: &str) {
-        self.text.push_str(token);
-        self.column += token.chars().count();
-    }
-
-    fn blank(&mut self, text: &str, range: Range<usize>, filler: char) {
-        let start = self.text.len();
-        let mut blanked = text[range.clone()].chars().peekable();
-        let mut pending = self.column;
-        while let Some(c) = blanked.next() {
-            self.column = advance(self.column, c);
-            if c == '\n' || (c == '\r' && blanked.peek() != Some(&'\n')) {
-                self.text.push('\n');
-            }
-            pending = pending.min(self.column);
-        }
-        self.text.extend(std::iter::repeat_n(filler, self.column - pending));
-        if self.text.len() - start != range.len() {
-            self.anchors.push((self.text.len() as u32, range.end as u32));
-        }
     }
 }

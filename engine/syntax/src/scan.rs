@@ -106,12 +106,3 @@ pub(crate) fn comment_end(text: &str, mut at: usize) -> Option<usize> {
     }
     Some(at)
 }
-
-/// The column, from 0, after a character at `column`. Tabs stop every eight columns, as in SANY.
-pub(crate) fn advance(column: usize, c: char) -> usize {
-    match c {
-        '\n' | '\r' => 0,
-        '\t' => column + 8 - column % 8,
-        _ => column + 1,
-    }
-}

@@ -162,11 +162,15 @@ impl Pass<'_> {
     }
 
     fn meaning(&mut self, def: DefId) -> Formula {
-        let Def { params, body, .. } = &self.program[def];
-        let Some(spec) = self.spec else { return self.expr(*body) };
+        let Def { module, kind, params, body, .. } = &self.program[def];
         let with_params = |mut formula: Formula| {
             params.iter().for_each(|&param| formula.raise(&Unknown::Local(param).into()));
             formula
+        };
+        let Some(spec) = self.spec.filter(|spec| spec.origin(def) != Origin::Written) else {
+            // The body of a native operator need not mention the parameters on which its value depends.
+            let may_be_native = *kind == DefKind::Module && library::text(module).is_some();
+            return if may_be_native { with_params(self.expr(*body)) } else { self.expr(*body) };
         };
         match spec.origin(def) {
             Origin::Constant => with_params(Unknown::Constant(def).into()),
@@ -203,6 +207,9 @@ impl Pass<'_> {
             })
         };
         let formula = match kind {
+            _ if self.spec.is_some_and(|spec| spec.temporal_quantifiers.contains(&expr)) => {
+                Level::Temporal.into()
+            }
             ExprKind::Variable(_) => Level::State.into(),
             ExprKind::Unsupported(_, level) => (*level).into(),
             ExprKind::Builtin(builtin, _) if let Some(level) = fixed_level(*builtin) => level.into(),

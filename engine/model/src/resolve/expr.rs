@@ -29,6 +29,12 @@ impl Resolver {
             Written::Str(text) => ExprKind::Str(self.spec.text(text)),
             Written::Apply(..) | Written::Path(_) => return self.reference(expr),
             Written::Form(form, operands) => self.form(*form, operands),
+            Written::Bind(binding @ (Binding::TemporalForall | Binding::TemporalExists), bounds, body) => {
+                let kind = self.binding(*binding, bounds, body);
+                let quantifier = self.add(kind, span);
+                self.spec.temporal_quantifiers.insert(quantifier);
+                return quantifier;
+            }
             Written::Bind(binding, bounds, body) => self.binding(*binding, bounds, body),
             Written::Case(arms, other) => ExprKind::Case(
                 arms.iter().map(|(guard, value)| (self.expr(guard), self.expr(value))).collect(),
@@ -139,19 +145,12 @@ impl Resolver {
     fn binding(&mut self, binding: Binding, bounds: &[Bound], body: &ast::Expr) -> ExprKind {
         let (mut binders, body) = self.scoped(|this| (this.bind(bounds), this.expr(body)));
         match binding {
-            Binding::Forall => ExprKind::Forall(binders, body),
-            Binding::Exists => ExprKind::Exists(binders, body),
+            Binding::Forall | Binding::TemporalForall => ExprKind::Forall(binders, body),
+            Binding::Exists | Binding::TemporalExists => ExprKind::Exists(binders, body),
             Binding::Choose => ExprKind::Choose(binders.remove(0), body),
             Binding::Filter => ExprKind::Filter(binders.remove(0), body),
             Binding::Map => ExprKind::Map(binders, body),
             Binding::Function => ExprKind::Function(binders, body),
-            Binding::TemporalForall | Binding::TemporalExists => {
-                self.spec.statements.push(Statement { expr: body, rule: Rule::None });
-                ExprKind::Unsupported(
-                    if binding == Binding::TemporalForall { "\\AA" } else { "\\EE" },
-                    Level::Temporal,
-                )
-            }
         }
     }
 

@@ -13,7 +13,7 @@ use crate::code;
 #[derive(Clone, Copy)]
 enum Cursor {
     Expr(ExprId),
-    /// A field of a record or an arm of a CASE.
+    /// An arm of a CASE.
     Pair(ExprId, ExprId),
 }
 
@@ -227,12 +227,6 @@ impl Resolver {
         };
         let mut parts = kind.children();
         match &kind {
-            ExprKind::Record(fields) | ExprKind::RecordSet(fields) => {
-                return fields
-                    .iter()
-                    .map(|&(name, value)| Cursor::Pair(self.add(ExprKind::Str(name), span), value))
-                    .collect();
-            }
             ExprKind::Case(arms, other) => {
                 let other = other.map(|value| (self.nothing(span), value));
                 return arms

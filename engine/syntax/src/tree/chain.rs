@@ -96,7 +96,9 @@ impl Converter<'_> {
         for item in items {
             match item {
                 Item::Operand(node) => {
-                    current = Some(Grouped { expr: self.expr(node)?, extent: self.span(node) })
+                    let expr = self.expr(node)?;
+                    pending.last().map_or(Ok(()), |last| check_label(node, &expr, last))?;
+                    current = Some(Grouped { expr, extent: self.span(node) });
                 }
                 Item::Prefix(symbol) => pending.push(self.pending(symbol, true)?),
                 Item::Subscript(node, parts) => {
@@ -133,6 +135,21 @@ impl Converter<'_> {
         let operator = operator(spelling).ok_or_else(malformed)?;
         Ok(Pending { operator, span: self.span(symbol), operands: Vec::new() })
     }
+}
+
+/// A label takes in all that follows it, which must not change how the operator before it groups.
+fn check_label(node: Node, expr: &Expr, before: &Pending) -> Result<()> {
+    if let ExprKind::Label(label, _, body) = &expr.kind
+        && node.child_by_field_name("expression").is_some_and(|body| body.kind() == "bound_infix_op")
+        && let ExprKind::Apply(name, operands) = &body.kind
+        && operands.len() == 2
+        && operator(&name.text).is_some_and(|inner| inner.low <= before.operator.high)
+    {
+        let error =
+            Diagnostic::error("without this label the expression would group differently", label.span);
+        return Err(error.with_help("add parentheses"));
+    }
+    Ok(())
 }
 
 fn continues_product(last: &Pending, next: &Pending) -> bool {

@@ -30,9 +30,7 @@ impl Converter<'_> {
         }
         let mut parts = Parts::of(node);
         let form = |form, parts| Ok(ExprKind::Form(form, self.exprs(parts)?));
-        let list = |form, items: Parts| {
-            Ok(ExprKind::Form(form, items.each(|item| self.expr(Parts::of(item).next()?))?))
-        };
+        let list = |form, items: Parts| Ok(ExprKind::Form(form, items.each(|item| self.item(item))?));
         let number =
             |from: usize, radix| ExprKind::Int(i32::from_str_radix(&self.source(node)[from..], radix).ok());
         Ok(match node.kind() {
@@ -110,6 +108,29 @@ impl Converter<'_> {
         })
     }
 
+    /// An item of a bulleted list, all of which must lie to the right of its bullet.
+    fn item(&self, node: Node) -> Result<Expr> {
+        let bullet = node.named_child(0).ok_or_else(malformed)?;
+        let (prepared, start) = (&self.prepared.text, bullet.start_byte());
+        let column = prepared[start - bullet.start_position().column..start].chars().count();
+        let text = prepared[start..node.end_byte()].trim_end();
+        for (at, _) in text.match_indices('\n') {
+            if let Some(indent) = text[at + 1..].bytes().take(column + 1).position(|byte| byte != b' ') {
+                let at = self.prepared.start(start + at + 1 + indent);
+                let span = Span::new(
+                    self.file,
+                    self.text.floor_char_boundary(at)..self.text.ceil_char_boundary(at + 1),
+                );
+                let error = Diagnostic::error(
+                    "this line is part of a bulleted item, but starts at or before its bullet",
+                    span,
+                );
+                return Err(error.with_help("indent it further"));
+            }
+        }
+        self.expr(Parts::of(node).next()?)
+    }
+
     fn string(&self, span: Span) -> Result<String> {
         let start = span.start as usize + 1;
         let mut characters = self.text[start..span.end as usize - 1].char_indices();
@@ -134,6 +155,7 @@ impl Converter<'_> {
                 _ => c,
             });
         }
+        self.strings.borrow_mut().push(Name { text: decoded.clone(), span });
         Ok(decoded)
     }
 

@@ -13,14 +13,18 @@ use crate::operators::canonical;
 use crate::prepare::Prepared;
 use crate::{Diagnostic, FileId, MAX_NESTING, Span, deeper, grammar};
 
-/// What was parsed, with its identifiers in written order.
+/// A parsed module.
 #[derive(Clone, Debug)]
-pub struct Tree<T> {
-    pub root: T,
+pub struct Tree {
+    pub root: Module,
+    /// Its tokens other than strings, in written order.
     pub words: Vec<Span>,
+    /// The contents of its strings, in written order.
+    pub strings: Vec<Name>,
     /// The offset at which it ends.
     pub end: usize,
     pub imports: Imports,
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// The modules that are named anywhere in a module, in written order.
@@ -32,36 +36,52 @@ pub struct Imports {
     pub nested: Vec<String>,
 }
 
-/// Parses the module whose header starts at `start`.
-pub fn parse_module(text: &str, file: FileId, start: usize) -> Result<Tree<Module>, Diagnostic> {
-    convert(Prepared::module(text, file, start)?, text, file)
+/// Parses the module whose header starts at `start`. A failure gives at least one error, then any warnings.
+pub fn parse_module(text: &str, file: FileId, start: usize) -> Result<Tree, Vec<Diagnostic>> {
+    convert(Prepared::module(text, file, start), text, file)
 }
 
 /// Parses a whole text that is either `Name == e` or a bare expression, which then gets its text for a name.
 /// The expression may also be what can be given as an argument: an operator's symbol or a LAMBDA.
-pub fn parse_definition(text: &str, file: FileId) -> Result<Tree<Definition>, Diagnostic> {
+pub fn parse_definition(text: &str, file: FileId) -> Result<Definition, Vec<Diagnostic>> {
     let span = Span::new(file, 0..text.len());
-    let parse = |opening| convert(Prepared::fragment(text, file, opening)?, text, file);
-    let Tree { root, words, end, imports } = parse("").or_else(|_| parse("INSTANCE M WITH x <-"))?;
-    let root = match <[Unit; 1]>::try_from(root.units) {
-        Ok([Unit::Definition(definition)]) => definition,
+    let parse =
+        |opening| convert(Prepared::fragment(text, file, opening), text, file).map(|tree| tree.root.units);
+    let is_definition =
+        text.split_once("==").is_some_and(|(head, _)| !head.contains("LET") && !head.contains('"'));
+    match <[Unit; 1]>::try_from(parse(if is_definition { "" } else { "INSTANCE M WITH x <-" })?) {
+        Ok([Unit::Definition(definition)]) => Ok(definition),
         Ok([Unit::Instance { mut instance, .. }]) if instance.substitutions.len() == 1 => {
             let name = Name { text: text.trim().to_owned(), span };
             let body = Body::Operator(instance.substitutions.remove(0).1);
-            Definition { local: false, name, params: Vec::new(), body, span }
+            Ok(Definition { local: false, name, params: Vec::new(), body, span })
         }
-        _ => return Err(Diagnostic::error("expected one expression or one definition", span)),
-    };
-    Ok(Tree { root, words, end, imports })
+        _ => Err(vec![Diagnostic::error("expected one expression or one definition", span)]),
+    }
 }
 
-fn convert(prepared: Prepared, text: &str, file: FileId) -> Result<Tree<Module>> {
-    let tree = grammar::parse(&prepared, text, file)?;
-    let converter =
-        Converter { prepared: &prepared, text, file, depth: Cell::new(0), imports: RefCell::default() };
-    let root = converter.module(Parts::of(tree.root_node()).next()?)?;
-    let imports = converter.imports.take();
-    Ok(Tree { root, words: prepared.words, end: prepared.end, imports })
+fn convert(prepared: Result<Prepared>, text: &str, file: FileId) -> Result<Tree, Vec<Diagnostic>> {
+    let prepared = prepared.map_err(|error| vec![error])?;
+    let failure = |errors: Vec<Diagnostic>| [errors, prepared.warnings.clone()].concat();
+    let tree = grammar::parse(&prepared, text, file).map_err(failure)?;
+    let (depth, imports, strings, errors) = Default::default();
+    let converter = Converter { prepared: &prepared, text, file, depth, imports, strings, errors };
+    let root = Parts::of(tree.root_node()).next().and_then(|module| converter.module(module));
+    let (mut imports, mut strings, errors) =
+        (converter.imports.take(), converter.strings.take(), converter.errors.take());
+    imports.instantiated.sort_by_key(|name| name.span);
+    strings.sort_by_key(|string| string.span);
+    match root {
+        Ok(root) if errors.is_empty() => Ok(Tree {
+            root,
+            words: prepared.words,
+            strings,
+            end: prepared.end,
+            imports,
+            warnings: prepared.warnings,
+        }),
+        _ => Err(failure(errors.into_iter().chain(root.err()).collect())),
+    }
 }
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -72,6 +92,9 @@ struct Converter<'a> {
     file: FileId,
     depth: Cell<usize>,
     imports: RefCell<Imports>,
+    strings: RefCell<Vec<Name>>,
+    /// One for each unit of a module that is at fault.
+    errors: RefCell<Vec<Diagnostic>>,
 }
 
 /// The named children of a node that carry meaning, taken from the front.
@@ -137,8 +160,8 @@ impl Converter<'_> {
         let text = self.prepared.text.get(node.byte_range()).unwrap_or("");
         let start = node.end_byte() - text.trim_start().len();
         let end = start + text.trim().len();
-        let original = |offset| self.text.floor_char_boundary(self.prepared.original(offset));
-        Span::new(self.file, original(start)..original(end))
+        let start = self.text.floor_char_boundary(self.prepared.start(start));
+        Span::new(self.file, start..self.text.floor_char_boundary(self.prepared.end(end)).max(start))
     }
 
     fn source(&self, node: Node) -> &str {
@@ -173,7 +196,10 @@ impl Converter<'_> {
         let name = self.name(parts.next()?);
         let extends = parts.next_if("extends").map_or(Vec::new(), |list| self.names(Parts::of(list)));
         self.imports.borrow_mut().extended.extend(extends.iter().cloned());
-        Ok(Module { name, extends, units: parts.each(|unit| self.unit(unit, false))? })
+        let units = parts.0.filter_map(|unit| {
+            self.unit(unit, false).map_err(|error| self.errors.borrow_mut().push(error)).ok()
+        });
+        Ok(Module { name, extends, units: units.collect() })
     }
 
     fn unit(&self, node: Node, local: bool) -> Result<Unit> {
@@ -192,7 +218,7 @@ impl Converter<'_> {
             "theorem" => Unit::Theorem {
                 name: parts.next_if("identifier").map(|name| self.name(name)),
                 statement: self.expr(parts.next()?)?,
-                proof: self.proof(parts.0.next())?,
+                proof: self.proof(parts.0.next(), None)?,
             },
             "use_or_hide" => {
                 Unit::Use(Facts { hidden: keyword(node) == "HIDE", ..self.facts(parts.next()?)? })

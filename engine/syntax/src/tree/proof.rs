@@ -3,18 +3,29 @@
 use tree_sitter::Node;
 
 use super::{Converter, Parts, Result, keyword};
+use crate::Diagnostic;
 use crate::ast::*;
 
 impl Converter<'_> {
-    pub(super) fn proof(&self, node: Option<Node>) -> Result<Proof> {
+    /// The proof of a theorem, or of a step at some level.
+    pub(super) fn proof(&self, node: Option<Node>, above: Option<u64>) -> Result<Proof> {
         let Some(node) = node else { return Ok(Proof::By(Facts::default())) };
         let mut parts = Parts::of(node);
-        Ok(match node.kind() {
-            "terminal_proof" => {
-                Proof::By(parts.0.next().map(|body| self.facts(body)).transpose()?.unwrap_or_default())
-            }
-            _ => Proof::Steps(self.nested(node, 1, || parts.each(|step| self.step(step)))?),
-        })
+        if node.kind() == "terminal_proof" {
+            return Ok(Proof::By(
+                parts.0.next().map(|body| self.facts(body)).transpose()?.unwrap_or_default(),
+            ));
+        }
+        let first = self.name(Parts::of(Parts::of(node).next()?).next()?);
+        let level = match first.text.split(['<', '>']).nth(1).and_then(|digits| digits.parse().ok()) {
+            Some(level) => Some(level),
+            None if self.source(node).starts_with("<*>") => above.or(Some(0)),
+            None => Some(above.map_or(0, |above| above + 1)),
+        };
+        if level <= above {
+            return Err(Diagnostic::error("this step follows the QED that ends its level", first.span));
+        }
+        Ok(Proof::Steps(self.nested(node, 1, || parts.each(|step| self.step(step, level)))?))
     }
 
     pub(super) fn facts(&self, node: Node) -> Result<Facts> {
@@ -30,12 +41,12 @@ impl Converter<'_> {
         Ok(facts)
     }
 
-    fn step(&self, node: Node) -> Result<Step> {
+    fn step(&self, node: Node, level: Option<u64>) -> Result<Step> {
         let mut parts = Parts::of(node);
         let mut name = self.name(parts.next()?);
         name.text.truncate(name.text.trim_end_matches('.').len());
         if node.kind() == "qed_step" {
-            return Ok(Step { name, kind: StepKind::Qed, proof: self.proof(parts.0.next())? });
+            return Ok(Step { name, kind: StepKind::Qed, proof: self.proof(parts.0.next(), level)? });
         }
         let body = parts.next()?;
         let mut parts = Parts::of(body);
@@ -59,7 +70,7 @@ impl Converter<'_> {
             }
             _ => StepKind::Units(vec![self.unit(body, false)?]),
         };
-        Ok(Step { name, kind, proof: self.proof(proof)? })
+        Ok(Step { name, kind, proof: self.proof(proof, level)? })
     }
 
     pub(super) fn hypothesis(&self, node: Node) -> Result<Hypothesis> {
