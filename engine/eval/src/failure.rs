@@ -52,7 +52,7 @@ pub enum During {
 }
 
 impl Failure {
-    pub(crate) fn new(kind: FailureKind, message: impl Into<String>, span: impl Into<Option<Span>>) -> Self {
+    pub fn new(kind: FailureKind, message: impl Into<String>, span: impl Into<Option<Span>>) -> Self {
         let (message, span) = (message.into(), span.into());
         Self { kind, name: None, message, help: None, span, stack: Vec::new(), in_library: false }
     }

@@ -2,96 +2,183 @@
 //!
 //! Call everything here on a thread with [`trawl_eval::STACK`] bytes of stack.
 
-use std::ops::ControlFlow;
+mod liveness;
+mod worker;
 
-use trawl_eval::{Action, Failure, FailureKind, Settings, State, Value};
-use trawl_explore::{Model, Needs, Totals, Trace};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use trawl_eval::internal::{Compiled, Counts, Worker};
+use trawl_eval::{Action, During, Failure, FailureKind, STACK, Settings, State, Value};
+use trawl_explore::{Liveness, Model, Needs, Totals, Trace};
 use trawl_model::{DefId, Program};
+use trawl_native::Accelerator;
+
+pub use worker::TlaWorker;
+
+/// Bytes for the caches of a worker that evaluates outside a search.
+const SMALL: usize = 4 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Fault(pub Box<Failure>);
 
 impl trawl_explore::Fault for Fault {
     fn rank(&self) -> u32 {
-        0
+        match self.0.kind {
+            FailureKind::Invariant => 0,
+            FailureKind::InitialProperty | FailureKind::ActionProperty => 1,
+            FailureKind::Interrupted => 3,
+            _ => 2,
+        }
     }
 
     fn is_violation(&self) -> bool {
-        matches!(self.0.kind, FailureKind::Invariant)
+        self.rank() < 2
     }
 }
 
-pub struct TlaModel;
+pub struct TlaModel {
+    compiled: Arc<Compiled>,
+    accelerator: Accelerator,
+    liveness: Option<Liveness>,
+}
+
+fn counts(totals: &Totals) -> Counts {
+    let Totals { generated, distinct, initial, queued, depth, walks } = *totals;
+    Counts { generated, distinct, initial, queued, depth, walks }
+}
 
 impl TlaModel {
     /// `extra` are the definitions that [`Self::evaluate`] may be asked for. With `atoms`, those
     /// state predicates are the model's state atoms, and its temporal properties are left out.
-    pub fn compile(_program: &Program, _settings: Settings, _extra: &[DefId], _atoms: Option<&[DefId]>) -> Result<Self, Fault> {
-        unimplemented!()
+    pub fn compile(
+        program: &Program,
+        settings: Settings,
+        extra: &[DefId],
+        atoms: Option<&[DefId]>,
+    ) -> Result<Self, Fault> {
+        let compiled = Arc::new(Compiled::new(program, settings, extra, atoms).map_err(Fault)?);
+        Ok(Self {
+            liveness: liveness::of(&compiled),
+            accelerator: Accelerator::new(compiled.clone()),
+            compiled,
+        })
+    }
+
+    fn inspector(&self) -> Worker<'_> {
+        Worker::new(&self.compiled, SMALL)
     }
 
     pub fn check_assumptions(&self) -> Result<(), Fault> {
-        unimplemented!()
+        self.inspector().check_assumptions().map_err(Fault)
     }
 
     /// False if there is nothing to search: the configuration names no behaviour.
     pub fn has_behaviour(&self) -> bool {
-        unimplemented!()
+        self.compiled.has_behaviour()
     }
 
-    pub fn action(&self, _index: u32) -> &Action {
-        unimplemented!()
+    pub fn action(&self, index: u32) -> &Action {
+        &self.compiled.moves()[index as usize].action
+    }
+
+    /// Pools one state of a trace and the one after it. The last is its own successor, or loops back.
+    fn load_step(worker: &mut Worker<'_>, trace: &Trace, at: usize) -> Option<(u32, u32)> {
+        let next = if at + 1 < trace.steps.len() { at + 1 } else { trace.back_to.map_or(at, |(to, _)| to) };
+        worker.truncate(0);
+        let mut load = |at: usize| worker.load(&trace.steps.get(at)?.state, at as u64 + 1)?.next();
+        Some((load(at)?, load(next)?))
     }
 
     /// The states of a trace, through the configuration's ALIAS if `alias`. `None` if a step is not of this model.
-    pub fn describe(&self, _trace: &Trace, _alias: bool) -> Option<Vec<State>> {
-        unimplemented!()
+    pub fn describe(&self, trace: &Trace, alias: bool) -> Option<Vec<State>> {
+        let mut worker = self.inspector();
+        let states = (0..trace.steps.len()).map(|at| {
+            let (from, to) = Self::load_step(&mut worker, trace, at)?;
+            let state = worker.describe(from);
+            if !alias || !self.compiled.has_alias() {
+                return Some(state);
+            }
+            worker.context().history.push(Value::Record(state));
+            Some(worker.aliased(from, to))
+        });
+        states.collect()
     }
 
     /// The chunk that holds this one state, or an error if a variable is missing.
-    pub fn encode(&self, _state: &State) -> Result<Vec<u8>, Fault> {
-        unimplemented!()
+    pub fn encode(&self, state: &State) -> Result<Vec<u8>, Fault> {
+        let (mut worker, mut chunk) = (self.inspector(), Vec::new());
+        let state = worker.adopt(state).map_err(Fault)?;
+        worker.save(state);
+        worker.finish_chunk(&mut chunk);
+        Ok(chunk)
     }
 
     /// `trace` is the counterexample, and is empty after a clean run.
-    pub fn check_postconditions(&self, _totals: &Totals, _trace: &Trace) -> Result<(), Fault> {
-        unimplemented!()
+    pub fn check_postconditions(&self, totals: &Totals, trace: &Trace) -> Result<(), Fault> {
+        let mut worker = self.inspector();
+        if !worker.has_postconditions() {
+            return Ok(());
+        }
+        let states = self.describe(trace, false).ok_or_else(foreign_trace)?.into_iter().map(Value::Record);
+        let steps: Vec<_> = states.zip(trace.steps.iter().map(|step| step.action)).collect();
+        worker.context().counts = counts(totals);
+        worker.check_postconditions(&steps, trace.back_to).map_err(Fault)
     }
 
-    pub fn check_periodic(&self, _totals: &Totals) -> Result<(), Fault> {
-        unimplemented!()
+    pub fn check_periodic(&self, totals: &Totals) -> Result<(), Fault> {
+        let mut worker = self.inspector();
+        worker.context().counts = counts(totals);
+        worker.check_periodic().map_err(Fault)
     }
 
     /// One of the `extra` definitions, at a step of a trace or else as a constant. Primes read the
     /// following state; the last state is its own successor, or loops back.
-    pub fn evaluate(&self, _def: DefId, _at: Option<(&Trace, usize)>) -> Result<Value, Fault> {
-        unimplemented!()
+    pub fn evaluate(&self, def: DefId, at: Option<(&Trace, usize)>) -> Result<Value, Fault> {
+        let mut worker = self.inspector();
+        let step = at
+            .map(|(trace, at)| Self::load_step(&mut worker, trace, at).ok_or_else(foreign_trace))
+            .transpose()?;
+        worker.evaluate(def, step).map_err(Fault)
     }
 }
 
-pub struct TlaWorker;
+fn foreign_trace() -> Fault {
+    Fault(Box::new(Failure::new(FailureKind::Error(During::Setup), "The trace is not of this model.", None)))
+}
 
 impl Model for TlaModel {
     type Fault = Fault;
-    type Worker<'a> = TlaWorker;
-    fn needs(&self) -> Needs { unimplemented!() }
-    fn actions(&self) -> u32 { unimplemented!() }
-    fn initial_states(&self, _: usize, _: &mut dyn FnMut(&[u8]) -> ControlFlow<()>) -> Result<(), Fault> { unimplemented!() }
-    fn worker(&self, _: usize, _: usize) -> TlaWorker { unimplemented!() }
-}
+    type Worker<'a> = TlaWorker<'a>;
 
-impl trawl_explore::Worker for TlaWorker {
-    type Fault = Fault;
-    fn pooled(&self) -> u32 { unimplemented!() }
-    fn truncate(&mut self, _: u32) { unimplemented!() }
-    fn load(&mut self, _: &[u8], _: u64) -> Option<std::ops::Range<u32>> { unimplemented!() }
-    fn save(&mut self, _: u32) -> usize { unimplemented!() }
-    fn finish_chunk(&mut self, _: &mut Vec<u8>) { unimplemented!() }
-    fn fingerprint(&mut self, _: u32) -> Result<u128, Fault> { unimplemented!() }
-    fn admits_initial(&mut self, _: u32) -> Result<bool, Fault> { unimplemented!() }
-    fn expand(&mut self, _: u32, _: &mut Vec<trawl_explore::Successor>) -> Result<(), Fault> { unimplemented!() }
-    fn expand_action(&mut self, _: u32, _: u32, _: &mut Vec<trawl_explore::Successor>) -> Result<(), Fault> { unimplemented!() }
-    fn check_initial(&mut self, _: u32) -> Result<(), Fault> { unimplemented!() }
-    fn check_state(&mut self, _: u32) -> Result<(), Fault> { unimplemented!() }
-    fn check_step(&mut self, _: u32, _: u32) -> Result<(), Fault> { unimplemented!() }
+    fn needs(&self) -> Needs {
+        let model = &self.compiled;
+        Needs {
+            step_checks: model.checks_steps(),
+            merges_states: model.merges_states(),
+            lockstep: model.needs_lockstep(),
+            history: model.needs_history(),
+            stack: STACK,
+        }
+    }
+
+    fn actions(&self) -> u32 {
+        self.compiled.moves().len() as u32
+    }
+
+    fn liveness(&self) -> Option<&Liveness> {
+        self.liveness.as_ref()
+    }
+
+    fn initial_states(
+        &self,
+        memory: usize,
+        sink: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(), Fault> {
+        Worker::new(&self.compiled, memory).initial_states(sink).map_err(Fault)
+    }
+
+    fn worker(&self, _index: usize, memory: usize) -> TlaWorker<'_> {
+        TlaWorker::new(self, memory)
+    }
 }

@@ -1,0 +1,216 @@
+//! The operators on functions, records and sequences.
+
+use smallvec::SmallVec;
+
+use super::Vals;
+use crate::failure::{Failed, Res};
+use crate::machine::Machine;
+use crate::word::{Kind, Val, hash};
+
+impl Machine<'_> {
+    /// The position of a key in a `Tuple` or `Function`.
+    #[inline]
+    pub fn position(&mut self, table: Val, key: Val) -> Res<Option<usize>> {
+        let header = table.header();
+        let Some(domain) = header.domain else {
+            return match key.as_int() {
+                Some(index) => {
+                    Ok(Some(index.wrapping_sub(1) as u32 as usize).filter(|&at| at < header.len as usize))
+                }
+                None if header.len == 0 => Ok(None),
+                None => self.compare(key, Val::int(1)).map(|_| None),
+            };
+        };
+        // Keys are often consecutive numbers or ranks.
+        let keys = domain.items();
+        let guess = key.payload().wrapping_sub(keys[0].payload()) as usize;
+        if keys.get(guess) == Some(&key) { Ok(Some(guess)) } else { self.find(keys, key) }
+    }
+
+    #[inline]
+    pub fn apply(&mut self, function: Val, key: Val) -> Res<Val> {
+        if function.is_table()
+            && let Some(at) = self.position(function, key)?
+        {
+            return Ok(function.items()[at]);
+        }
+        self.apply_slowly(function, key)
+    }
+
+    fn apply_slowly(&mut self, function: Val, key: Val) -> Res<Val> {
+        let items = function.items();
+        match function.kind() {
+            Kind::Lambda if self.member(key, items[0])? => self.call_closure(function, key),
+            Kind::Override if self.equal(key, items[1])? => Ok(items[2]),
+            Kind::Override => self.check_stack().and_then(|()| self.apply(items[0], key)),
+            _ => Err(self.outside_domain(function, key)),
+        }
+    }
+
+    #[cold]
+    fn outside_domain(&mut self, function: Val, key: Val) -> Failed {
+        let (shown, argument) = (self.show(function), self.show(key));
+        self.fail(if !function.is_function() {
+            format!("Attempted to apply a value that is not a function:\n{shown}\nto the argument {argument}.")
+        } else if key.is_string() && function.keys().first().is_some_and(|key| key.is_string()) {
+            format!("Attempted to select nonexistent field {argument} from the record\n{shown}")
+        } else {
+            format!("Attempted to apply the function:\n{shown}\nto the argument {argument}, which is not in its domain.")
+        })
+    }
+
+    pub fn domain(&mut self, function: Val) -> Res<Val> {
+        match (function.kind(), function.header().domain) {
+            (_, Some(domain)) => Ok(domain),
+            (Kind::Tuple, _) => self.interval(1, function.items().len() as i32),
+            (Kind::Lambda, _) => Ok(function.items()[0]),
+            (Kind::Override, _) => self.check_stack().and_then(|()| self.domain(function.items()[0])),
+            _ => {
+                let shown = self.show(function);
+                Err(self
+                    .fail(format!("Attempted to apply DOMAIN to a value that is not a function:\n{shown}")))
+            }
+        }
+    }
+
+    pub fn in_domain(&mut self, key: Val, function: Val) -> Res<bool> {
+        if function.is_table() {
+            return Ok(self.position(function, key)?.is_some());
+        }
+        let domain = self.domain(function)?;
+        self.member(key, domain)
+    }
+
+    /// A `Tuple` or `Function` with one value replaced.
+    #[inline]
+    pub fn replace(&mut self, table: Val, at: usize, value: Val) -> Res<Val> {
+        let (header, items) = (table.header(), table.items());
+        if items[at].same(value) {
+            return Ok(table);
+        }
+        let salt = hash::key_salt(table.key(at));
+        let sum = header.hash - hash::mix(salt, items[at].hash()) + hash::mix(salt, value.hash());
+        let parts = [&items[..at], &[value], &items[at + 1..]];
+        self.object((header.kind, header.domain), sum, header.flags | value.flags(), parts)
+    }
+
+    /// The function with these entries, of which the first for a key wins.
+    pub fn function(&mut self, entries: &mut [(Val, Val)]) -> Res<Val> {
+        for entry in &mut *entries {
+            entry.0 = self.explicit(entry.0)?;
+        }
+        self.sort_by_key(entries, |entry| entry.0)?;
+        let (mut keys, mut values) = (Vals::new(), Vals::new());
+        for &(key, value) in &*entries {
+            if !keys.last().is_some_and(|last| last.same(key)) {
+                keys.push(key);
+                values.push(value);
+            }
+        }
+        let domain = self.sorted_set(&keys)?;
+        self.table(Some(domain), &values)
+    }
+
+    pub fn record(&mut self, fields: &[(&str, Val)]) -> Res<Val> {
+        let entries = fields.iter().map(|&(name, value)| Ok((self.string(name)?, value)));
+        let mut entries = entries.collect::<Res<Vec<_>>>()?;
+        self.function(&mut entries)
+    }
+
+    /// A function as a `Tuple` or `Function`.
+    pub fn tabulated(&mut self, operator: &str, function: Val) -> Res<Val> {
+        match function.kind() {
+            Kind::Tuple | Kind::Function => Ok(function),
+            Kind::Lambda | Kind::Override => self.explicit(function),
+            _ => Err(self.expected(operator, "a function", function)),
+        }
+    }
+
+    pub fn merge(&mut self, left: Val, right: Val) -> Res<Val> {
+        let (left, right) = (self.tabulated("@@", left)?, self.tabulated("@@", right)?);
+        let single = [(left, right, false), (right, left, true)]
+            .into_iter()
+            .find(|(_, one, _)| one.items().len() == 1);
+        if let Some((many, one, wins)) = single
+            && let Some(domain) = many.header().domain
+        {
+            let (key, value, values) = (one.key(0), one.items()[0], many.items());
+            let at = match self.search(domain.items(), key)? {
+                Ok(at) => return if wins { self.replace(many, at, value) } else { Ok(many) },
+                Err(at) => at,
+            };
+            let keys = [&domain.items()[..at], &[key], &domain.items()[at..]];
+            let sum = domain.hash() + hash::element(key);
+            let domain = self.object((Kind::Set, None), sum, domain.flags() | key.flags(), keys)?;
+            if !super::counts_from_one(domain.items()) {
+                let (sum, flags) = (many.hash() + hash::entry(key, value), many.flags() | one.flags());
+                return self.object(
+                    (Kind::Function, Some(domain)),
+                    sum,
+                    flags,
+                    [&values[..at], &[value], &values[at..]],
+                );
+            }
+        }
+        let entries = [left, right]
+            .into_iter()
+            .flat_map(|f| (0..f.items().len()).map(move |at| (f.key(at), f.items()[at])));
+        self.function(&mut entries.collect::<SmallVec<[_; 8]>>())
+    }
+
+    /// A sequence as a `Tuple`.
+    #[inline]
+    pub fn sequence(&mut self, operator: &str, value: Val) -> Res<Val> {
+        match value.kind() {
+            Kind::Tuple => Ok(value),
+            Kind::Lambda | Kind::Override => {
+                self.explicit(value).and_then(|table| self.sequence(operator, table))
+            }
+            _ => Err(self.expected(operator, "a sequence", value)),
+        }
+    }
+
+    pub fn length(&mut self, sequence: Val) -> Res<Val> {
+        Ok(Val::int(if sequence.is_string() {
+            self.spelling(sequence).encode_utf16().count()
+        } else {
+            self.sequence("Len", sequence)?.items().len()
+        } as i32))
+    }
+
+    pub fn head(&mut self, sequence: Val) -> Res<Val> {
+        let first = self.sequence("Head", sequence)?.items().first().copied();
+        first.ok_or_else(|| self.fail_in_library("Attempted to apply Head to the empty sequence."))
+    }
+
+    pub fn tail(&mut self, sequence: Val) -> Res<Val> {
+        if sequence.is_string() {
+            let text = self.spelling(sequence).into_owned();
+            if let Some(first) = text.chars().next() {
+                return self.string(&text[first.len_utf8()..]);
+            }
+        } else if let [_, rest @ ..] = self.sequence("Tail", sequence)?.items() {
+            return self.tuple(rest);
+        }
+        Err(self.fail_in_library("Attempted to apply Tail to the empty sequence."))
+    }
+
+    /// A `Tuple` with more items at its end.
+    pub fn extend(&mut self, tuple: Val, more: &[Val]) -> Res<Val> {
+        let (mut sum, mut flags) = (tuple.hash(), tuple.flags());
+        for (&item, index) in more.iter().zip(tuple.items().len() as i32 + 1..) {
+            sum = sum + hash::entry(Val::int(index), item);
+            flags |= item.flags();
+        }
+        self.object((Kind::Tuple, None), sum, flags, [tuple.items(), more])
+    }
+
+    pub fn concat(&mut self, left: Val, right: Val) -> Res<Val> {
+        if left.is_string() && right.is_string() {
+            let text = format!("{}{}", self.spelling(left), self.spelling(right));
+            return self.string(&text);
+        }
+        let (left, right) = (self.sequence("\\o", left)?, self.sequence("\\o", right)?);
+        self.extend(left, right.items())
+    }
+}

@@ -1,0 +1,223 @@
+//! Values that are not written out: their size, their members, and writing them out.
+
+use super::{MODEST, Vals};
+use crate::failure::{Failed, Res};
+use crate::machine::Machine;
+use crate::word::{Kind, Val};
+
+fn power(base: u64, exponent: u64) -> u64 {
+    base.saturating_pow(exponent.min(64) as u32)
+}
+
+impl Machine<'_> {
+    /// The number of elements of a set, if that follows from its form. It saturates.
+    pub fn size(&self, set: Val) -> Option<u64> {
+        self.measure(set, true)
+    }
+
+    /// A bound on the number of elements, or `None` for a set that cannot be enumerated.
+    pub fn size_bound(&self, set: Val) -> Option<u64> {
+        self.measure(set, false)
+    }
+
+    fn measure(&self, set: Val, exact: bool) -> Option<u64> {
+        let items = set.items();
+        let of = |at: usize| self.measure(items[at], exact);
+        match set.kind() {
+            Kind::Set => Some(items.len() as u64),
+            Kind::Interval => Some(u64::from(items[1].as_int()?.abs_diff(items[0].as_int()?)) + 1),
+            Kind::Subsets => Some(power(2, of(0)?)),
+            Kind::Functions => of(0).and_then(|keys| Some(if keys == 0 { 1 } else { power(of(1)?, keys) })),
+            Kind::Product => {
+                let axes = items[0].items().iter().map(|&axis| self.measure(axis, exact));
+                axes.reduce(|a, b| match (a, b) {
+                    (Some(0), _) | (_, Some(0)) => Some(0),
+                    _ => Some(a?.saturating_mul(b?)),
+                })?
+            }
+            _ if exact => None,
+            Kind::Cup | Kind::Union => {
+                (0..items.len()).try_fold(0u64, |sum, at| Some(sum.saturating_add(of(at)?)))
+            }
+            Kind::Cap => of(0).into_iter().chain(of(1)).min(),
+            Kind::Minus | Kind::Filter => of(0),
+            Kind::Listed => Some(items.len() as u64),
+            _ => None,
+        }
+    }
+
+    /// Whether a value is small enough to write out without being asked to.
+    pub fn is_modest(&self, value: Val) -> bool {
+        match value.kind() {
+            _ if !value.is_symbolic() => true,
+            Kind::Tuple | Kind::Function | Kind::Listed => {
+                value.items().iter().all(|&item| self.is_modest(item))
+            }
+            Kind::Lambda | Kind::Override => self.is_modest(value.items()[0]),
+            _ => self.size_bound(value).is_some_and(|size| size <= MODEST),
+        }
+    }
+
+    /// The same value, written out through and through.
+    #[inline]
+    pub fn explicit(&mut self, value: Val) -> Res<Val> {
+        if value.is_symbolic() { self.write_out(value) } else { Ok(value) }
+    }
+
+    /// The elements of a set, in order.
+    pub fn elements(&mut self, set: Val) -> Res<&'static [Val]> {
+        if set.is_set() { Ok(self.explicit(set)?.items()) } else { Err(self.not_a_set("enumerate", set)) }
+    }
+
+    fn write_out(&mut self, value: Val) -> Res<Val> {
+        self.check_stack()?;
+        let items = value.items();
+        let mut out = Vals::new();
+        match value.kind() {
+            Kind::Tuple | Kind::Function | Kind::Listed => {
+                for &item in items {
+                    out.push(self.explicit(item)?);
+                }
+                if value.is_table() {
+                    self.table(value.header().domain, &out)
+                } else {
+                    self.explicit_set(&mut out)
+                }
+            }
+            Kind::Lambda | Kind::Override => {
+                let domain = self.domain(value)?;
+                let domain = self.explicit(domain)?;
+                for &key in domain.items() {
+                    let image = self.apply(value, key)?;
+                    out.push(self.explicit(image)?);
+                }
+                self.table(Some(domain), &out)
+            }
+            Kind::Cup | Kind::Union => {
+                for &part in items {
+                    out.extend_from_slice(self.elements(part)?);
+                    self.check_set_size(out.len() as u64)?;
+                }
+                self.explicit_set(&mut out)
+            }
+            Kind::Cap | Kind::Minus | Kind::Filter => {
+                let swap = value.kind() == Kind::Cap
+                    && self.size_bound(items[0]).unwrap_or(u64::MAX)
+                        > self.size_bound(items[1]).unwrap_or(u64::MAX);
+                let mut cursor = self.cursor(items[usize::from(swap)])?;
+                while let Some(item) = self.advance(&mut cursor)? {
+                    let mark = self.arena.mark();
+                    let keep = match value.kind() {
+                        Kind::Filter => self.call_closure(value, item).and_then(|truth| self.truth(truth))?,
+                        kind => self.member(item, items[usize::from(!swap)])? == (kind == Kind::Cap),
+                    };
+                    self.arena.release(mark);
+                    if keep {
+                        out.push(item);
+                        self.check_set_size(out.len() as u64)?;
+                    }
+                }
+                self.sorted_set(&out)
+            }
+            _ => {
+                self.check_set_size(self.size(value).unwrap_or(0))?;
+                let mut cursor = self.cursor(value)?;
+                while let Some(item) = self.advance(&mut cursor)? {
+                    out.push(item);
+                    self.check_set_size(out.len() as u64)?;
+                }
+                self.sorted_set(&out)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn check_set_size(&mut self, size: u64) -> Res<()> {
+        let limit = self.shared.settings.max_set_size;
+        if size <= limit as u64 {
+            return Ok(());
+        }
+        let message = format!("Attempted to construct a set with too many elements (>{limit}).");
+        Err(self.fail_with_help(message, "Use smaller constants, or raise the limit on the size of a set."))
+    }
+
+    pub(super) fn member_of_symbolic(&mut self, value: Val, set: Val) -> Res<bool> {
+        let items = set.items();
+        let fits = match set.kind() {
+            Kind::Interval | Kind::Naturals | Kind::Integers => value.as_int().is_some(),
+            Kind::Strings => value.is_string(),
+            Kind::Sequences | Kind::Functions | Kind::Product => value.is_function(),
+            Kind::Subsets => value.is_set(),
+            _ => set.is_set(),
+        };
+        if !fits {
+            let foreign = self.model_type(value) == Some(None) && set.is_set() && set.kind() != Kind::Subsets;
+            return if foreign { Ok(false) } else { Err(self.cannot_test(value, set)) };
+        }
+        let number = value.payload() as i32;
+        match set.kind() {
+            Kind::Interval => Ok((items[0].payload() as i32..=items[1].payload() as i32).contains(&number)),
+            Kind::Naturals => Ok(number >= 0),
+            Kind::Subsets => self.subset(value, items[0]),
+            Kind::Sequences | Kind::Functions | Kind::Product => {
+                let function = if value.is_table() { value } else { self.explicit(value)? };
+                self.member_of_functions(function, set)
+            }
+            Kind::Cup | Kind::Union | Kind::Listed => {
+                self.check_stack()?;
+                for &item in items {
+                    if if set.kind() == Kind::Listed {
+                        self.equal(value, item)
+                    } else {
+                        self.member(value, item)
+                    }? {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            }
+            Kind::Cap => Ok(self.member(value, items[0])? && self.member(value, items[1])?),
+            Kind::Minus => Ok(self.member(value, items[0])? && !self.member(value, items[1])?),
+            Kind::Filter => Ok(self.member(value, items[0])?
+                && self.call_closure(set, value).and_then(|is| self.truth(is))?),
+            _ => Ok(true),
+        }
+    }
+
+    fn member_of_functions(&mut self, function: Val, set: Val) -> Res<bool> {
+        let (items, values) = (set.items(), function.items());
+        let same_domain = match (set.kind(), function.header().domain) {
+            (Kind::Sequences, domain) => domain.is_none(),
+            (Kind::Product, domain) => {
+                values.len() == items[0].items().len()
+                    && domain.map(Val::hash) == items[0].header().domain.map(Val::hash)
+            }
+            (_, Some(domain)) => self.equal(domain, items[0])?,
+            (_, None) if items[0].kind() == Kind::Interval => {
+                items[0].items() == [Val::int(1), Val::int(values.len() as i32)]
+            }
+            (_, None) => {
+                let keys = self.elements(items[0])?;
+                keys.len() == values.len() && super::counts_from_one(keys)
+            }
+        };
+        if !same_domain {
+            return Ok(false);
+        }
+        for (at, &value) in values.iter().enumerate() {
+            let range =
+                if set.kind() == Kind::Product { items[0].items()[at] } else { items[items.len() - 1] };
+            if !self.member(value, range)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    #[cold]
+    fn cannot_test(&mut self, value: Val, set: Val) -> Failed {
+        let (value, shown) = (self.show(value), self.show(set));
+        let what = if set.is_set() { "" } else { ", which is not a set" };
+        self.fail(format!("Attempted to check if the value:\n{value}\nis an element of:\n{shown}{what}."))
+    }
+}

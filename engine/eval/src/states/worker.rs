@@ -1,0 +1,382 @@
+//! One thread's pool of states, and the making of successors.
+
+use std::any::Any;
+use std::ops::{ControlFlow, Range};
+
+use super::chunk::{Reader, Writer};
+use super::symmetry::Orbits;
+use crate::compiled::Compiled;
+use crate::failure::{During, Failed, Failure, FailureKind, Res};
+use crate::ir::{Node, VARIABLES};
+use crate::machine::{Context, Machine};
+use crate::word::{Hash, Mark, Val, hash};
+
+pub type Outcome<T> = Result<T, Box<Failure>>;
+
+/// Initial states are handed over in chunks of about this many bytes.
+const INITIAL_CHUNK: usize = 8 << 10;
+
+/// Native code for some of a model's actions and tests. Each returns 0 if it gives up, and the
+/// interpreter then does the work again, so that errors have one source.
+pub struct Accelerated {
+    /// By action. It calls [`Worker::emit`] for each solution.
+    pub moves: Vec<Option<extern "C" fn(&mut Worker<'_>) -> u64>>,
+    /// By test. It returns the bits of the value.
+    pub tests: Vec<Option<extern "C" fn(&mut Worker<'_>) -> u64>>,
+    /// Whatever keeps the code in memory.
+    pub owner: Box<dyn Any + Send + Sync>,
+}
+
+/// What is known of a pooled state.
+#[derive(Clone, Copy)]
+pub(super) struct Row {
+    /// Of the state as it is, before any VIEW or SYMMETRY.
+    pub hash: Hash,
+    /// The heap holds nothing of it above this.
+    pub end: Mark,
+    /// The variables in which it differs from its parent, as in `Test::variables`. All, if it has none.
+    pub changed: u64,
+    pub level: u64,
+    pub action: u32,
+    pub weight: u32,
+}
+
+/// A successor.
+#[derive(Clone, Copy)]
+pub struct Born {
+    pub fingerprint: u128,
+    pub state: u32,
+    pub action: u32,
+    pub weight: u32,
+    pub admitted: bool,
+}
+
+#[repr(C)]
+pub struct Worker<'c> {
+    /// First, so that native code reaches both through one address.
+    pub machine: Machine<'c>,
+    pub(super) pool: Pool,
+    pub(super) model: &'c Compiled,
+    writer: Writer,
+    orbits: Option<Orbits<'c>>,
+    pub(super) seed: u64,
+    share: usize,
+}
+
+pub(super) struct Pool {
+    width: usize,
+    values: Vec<Val>,
+    pub rows: Vec<Row>,
+    salts: Vec<Hash>,
+    /// The state that is being expanded, with the action at hand, and its variables' terms.
+    parent: Row,
+    terms: Vec<Hash>,
+}
+
+impl Pool {
+    #[inline]
+    pub fn state(&self, state: u32) -> &[Val] {
+        &self.values[state as usize * self.width..][..self.width]
+    }
+
+    pub fn push(&mut self, state: &[Val], level: u64, end: Mark) {
+        let hash = state
+            .iter()
+            .zip(&self.salts)
+            .fold(Hash(0, 0), |sum, (value, &salt)| sum + hash::mix(salt, value.hash()));
+        self.values.extend_from_slice(state);
+        self.rows.push(Row { hash, end, changed: u64::MAX, level, action: u32::MAX, weight: 1 });
+    }
+
+    /// Adds the state that the machine's next variables hold.
+    #[inline]
+    fn emit(&mut self, machine: &mut Machine<'_>) -> Res<()> {
+        let (mut hash, mut changed) = (self.parent.hash, 0);
+        let first = VARIABLES as usize;
+        self.values.reserve(self.width);
+        for at in 0..self.width {
+            let (old, new) = (machine.slots[first + at], machine.slots[first + self.width + at]);
+            let Some(mut value) = new else { return Err(incomplete(machine, first + self.width)) };
+            if new != old {
+                value = machine.explicit(value)?;
+                let term = hash::mix(self.salts[at], value.hash());
+                hash = hash - self.terms[at] + term;
+                changed |= u64::from(term != self.terms[at]) << at.min(63);
+            }
+            self.values.push(value);
+        }
+        machine.floor = machine.arena.mark();
+        let weight = machine.weight.saturating_add(std::mem::take(&mut machine.intermediate));
+        self.rows.push(Row { hash, end: machine.floor, changed, weight, ..self.parent });
+        Ok(())
+    }
+
+    fn cut(&mut self, states: usize) {
+        self.rows.truncate(states);
+        self.values.truncate(self.rows.len() * self.width);
+    }
+}
+
+#[cold]
+fn incomplete(machine: &mut Machine<'_>, bank: usize) -> Failed {
+    let names =
+        machine.shared.variables.iter().zip(&machine.slots[bank..]).filter(|(_, value)| value.is_none());
+    let names = names.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+    let (what, help) = if bank == VARIABLES as usize {
+        (
+            "The initial state is not completely specified by the initial predicate",
+            "Give each variable a value, as in `x = 0`.",
+        )
+    } else {
+        (
+            "Successor state is not completely specified by the next-state action",
+            "Give each a value, as in `x' = 0`, or list it under UNCHANGED.",
+        )
+    };
+    let failure = Failure::new(
+        FailureKind::Incomplete,
+        format!("{what}. The following variables are not assigned: {names}."),
+        None,
+    );
+    machine.raise(Failure { help: Some(help.to_owned()), ..failure })
+}
+
+impl<'c> Worker<'c> {
+    /// For use on the calling thread, within about `memory` bytes.
+    pub fn new(model: &'c Compiled, memory: usize) -> Self {
+        let (width, orbits) =
+            (model.variables(), model.group.as_ref().map(|group| Orbits::new(group, memory / 4)));
+        let machine = Machine::new(&model.code, &model.shared, memory / 2);
+        let parent = Row { hash: Hash(0, 0), end: machine.floor, changed: 0, level: 0, action: 0, weight: 0 };
+        let salts = (0..width).map(hash::variable_salt).collect();
+        let pool = Pool {
+            width,
+            values: Vec::new(),
+            rows: Vec::new(),
+            salts,
+            parent,
+            terms: vec![Hash(0, 0); width],
+        };
+        Self {
+            machine,
+            pool,
+            model,
+            writer: Writer::default(),
+            orbits,
+            seed: model.settings().seed,
+            share: memory / 4,
+        }
+    }
+
+    pub fn context(&mut self) -> &mut Context {
+        &mut self.machine.context
+    }
+
+    pub fn reseed(&mut self, seed: u64) {
+        self.seed = seed;
+    }
+
+    pub fn wants_to_exit(&self) -> bool {
+        self.model.shared.exit.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub fn pooled(&self) -> u32 {
+        self.pool.rows.len() as u32
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, states: u32) {
+        self.pool.cut(states as usize);
+        let machine = &mut self.machine;
+        machine.floor = self.pool.rows.last().map_or(machine.arena.bottom(), |row| row.end);
+        machine.arena.release(machine.floor);
+        if states == 0 {
+            machine.arena.trim(self.share);
+            machine.memory.tidy();
+        }
+    }
+
+    pub fn load(&mut self, chunk: &[u8], level: u64) -> Option<Range<u32>> {
+        let (first, mut reader) = (self.pooled(), Reader::new(chunk)?);
+        while !reader.is_finished() {
+            let Some(state) = reader.state(&mut self.machine, self.pool.width) else {
+                self.truncate(first);
+                return None;
+            };
+            self.machine.floor = self.machine.arena.mark();
+            self.pool.push(state, level, self.machine.floor);
+        }
+        Some(first..self.pooled())
+    }
+
+    #[inline]
+    pub fn save(&mut self, state: u32) -> usize {
+        self.writer.add(&self.machine, self.pool.state(state))
+    }
+
+    pub fn finish_chunk(&mut self, out: &mut Vec<u8>) {
+        self.writer.finish(out);
+    }
+
+    /// Makes a pooled state the current one.
+    #[inline]
+    pub(super) fn set_current(&mut self, state: u32) {
+        let slots = self.machine.slots[VARIABLES as usize..].iter_mut();
+        slots.zip(self.pool.state(state)).for_each(|(slot, &value)| *slot = Some(value));
+        let row = &self.pool.rows[state as usize];
+        self.machine.context.level = row.level;
+        self.machine.context.draws = row.hash + Hash(self.seed, 0);
+        if let Some(record) = self.model.action_records.get(row.action as usize) {
+            self.machine.context.action = Some(record.clone());
+        }
+    }
+
+    #[inline]
+    pub(super) fn set_next(&mut self, state: Option<u32>) {
+        let slots = &mut self.machine.slots[VARIABLES as usize + self.pool.width..][..self.pool.width];
+        match state {
+            Some(state) => {
+                slots.iter_mut().zip(self.pool.state(state)).for_each(|(slot, &value)| *slot = Some(value))
+            }
+            None => slots.fill(None),
+        }
+    }
+
+    pub fn initial_states(&mut self, sink: &mut dyn FnMut(&[u8]) -> ControlFlow<()>) -> Outcome<()> {
+        let Some(init) = &self.model.init else { return Ok(()) };
+        let (writer, width, mut chunk) = (&mut self.writer, self.pool.width, Vec::new());
+        let mut flush = |writer: &mut Writer| {
+            chunk.clear();
+            writer.finish(&mut chunk);
+            sink(&chunk).is_break()
+        };
+        let (machine, mut state) = (&mut self.machine, Vec::new());
+        (machine.unassigned, machine.weight, machine.context.draws) = (width as u32, 1, Hash(self.seed, 0));
+        let flow = machine.generate(init, &mut |machine| {
+            state.clear();
+            for at in VARIABLES as usize..VARIABLES as usize + width {
+                let value = machine.slots[at].ok_or_else(|| incomplete(machine, VARIABLES as usize))?;
+                state.push(machine.explicit(value)?);
+            }
+            Ok((0..machine.weight).any(|_| writer.add(machine, &state) >= INITIAL_CHUNK && flush(writer)))
+        });
+        if flow != Ok(true) && !writer.is_empty() && flush(writer) {
+            return Ok(());
+        }
+        flow.map(drop).map_err(|Failed| self.machine.take_failure(During::Init))
+    }
+
+    /// Adds the successor that the next variables hold. For native code.
+    #[inline]
+    pub fn emit(&mut self) -> Res<()> {
+        self.pool.emit(&mut self.machine)
+    }
+
+    /// Runs an action's node, or the rest of one, in the interpreter.
+    pub fn interpret(&mut self, node: &Node) -> Res<()> {
+        self.machine.generate(node, &mut |machine| self.pool.emit(machine).map(|()| false)).map(drop)
+    }
+
+    /// Appends the successors by these actions to the pool, and tells `out` of each.
+    #[inline]
+    pub fn expand(&mut self, state: u32, actions: Range<usize>, mut out: impl FnMut(Born)) -> Outcome<()> {
+        let first = self.pooled();
+        let generated = self.generate(state, actions);
+        let model = self.model;
+        let is_plain =
+            !model.merges_states() && model.constraints.is_empty() && model.action_constraints.is_empty();
+        if let Some(orbits) = self.orbits.as_mut().filter(|_| model.view.is_none()) {
+            orbits.start(self.pool.state(state));
+        }
+        for child in first..self.pool.rows.len() as u32 {
+            let Row { hash, action, weight, .. } = self.pool.rows[child as usize];
+            let mut born = Born { fingerprint: hash.wide(), state: child, action, weight, admitted: true };
+            if !is_plain {
+                born.admitted = self.admits(state, child)?;
+                if born.admitted {
+                    born.fingerprint = self.fingerprint_from(state, child)?;
+                }
+            }
+            out(born);
+        }
+        generated
+    }
+
+    fn generate(&mut self, state: u32, actions: Range<usize>) -> Outcome<()> {
+        let Some(moves) = &self.model.moves else {
+            let message = "The configuration gives initial states but no next-state relation.";
+            return Err(Box::new(Failure::new(FailureKind::Error(During::Next), message, None)));
+        };
+        self.set_current(state);
+        self.set_next(None);
+        let (pool, draws) = (&mut self.pool, self.machine.context.draws);
+        pool.parent = pool.rows[state as usize];
+        pool.parent.level += 1;
+        for at in 0..pool.width {
+            pool.terms[at] = hash::mix(pool.salts[at], pool.state(state)[at].hash());
+        }
+        let native = self.model.accelerated.get().map_or(&[][..], |code| &code.moves);
+        for action in actions {
+            let (each, before) = (&moves[action], self.pool.rows.len());
+            self.pool.parent.action = action as u32;
+            each.presets.iter().for_each(|&(slot, value)| self.machine.slots[slot as usize] = Some(value));
+            if let Some(Some(run)) = native.get(action) {
+                if run(self) != 0 {
+                    continue;
+                }
+                self.pool.cut(before);
+                self.set_current(state);
+            }
+            self.set_next(None);
+            (self.machine.unassigned, self.machine.weight) = (self.pool.width as u32, 1);
+            self.machine.context.draws = draws + Hash(0, 1 + action as u64);
+            if let Some(record) = self.model.action_records.get(action) {
+                self.machine.context.action = Some(record.clone());
+            }
+            if self.interpret(&each.node).is_err() {
+                self.pool.cut(usize::MAX);
+                let mut failure = self.machine.take_failure(During::Next);
+                failure.span.get_or_insert(each.action.span);
+                return Err(failure);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn fingerprint(&mut self, state: u32) -> Outcome<u128> {
+        if let Some(orbits) = self.orbits.as_mut().filter(|_| self.model.view.is_none()) {
+            orbits.start(self.pool.state(state));
+        }
+        self.fingerprint_from(state, state)
+    }
+
+    /// The orbits must have been started at `parent`.
+    fn fingerprint_from(&mut self, parent: u32, state: u32) -> Outcome<u128> {
+        let pool = &self.pool;
+        let hash = match (&self.model.view, &mut self.orbits) {
+            (None, None) => pool.rows[state as usize].hash,
+            (None, Some(orbits)) => orbits.fingerprint(pool.state(parent), pool.state(state), &pool.salts),
+            (Some(view), _) => {
+                self.viewed(view, state).map_err(|Failed| self.machine.take_failure(During::Next))?
+            }
+        };
+        Ok(hash.wide())
+    }
+
+    fn viewed(&mut self, view: &Node, state: u32) -> Res<Hash> {
+        self.set_current(state);
+        let machine = &mut self.machine;
+        if let Some(group) = &self.model.group {
+            let least = group.least(machine, self.pool.state(state))?;
+            machine.slots[VARIABLES as usize..]
+                .iter_mut()
+                .zip(least)
+                .for_each(|(slot, value)| *slot = Some(value));
+        }
+        let value = machine.eval(view)?;
+        let hash = hash::element(machine.explicit(value)?);
+        machine.arena.release(machine.floor);
+        Ok(hash)
+    }
+}

@@ -1,0 +1,102 @@
+//! A stack of objects in reserved address space. Only the pages in use are resident.
+
+use std::num::NonZeroU64;
+
+use memmap2::{MmapMut, MmapOptions, UncheckedAdvice};
+
+use super::{HEADER_BYTES, Header, Val};
+
+/// A height of an arena.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(transparent)]
+pub struct Mark(pub(crate) usize);
+
+/// Native code allocates through the first two fields.
+#[repr(C)]
+pub struct Arena {
+    top: usize,
+    limit: usize,
+    base: usize,
+    /// The greatest height since pages were last given back.
+    peak: usize,
+    map: Option<MmapMut>,
+}
+
+impl Arena {
+    /// If the address space cannot be had, every allocation fails.
+    pub fn new(bytes: usize) -> Self {
+        let mut map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon().ok();
+        let (base, len) = map.as_mut().map_or((0, 0), |map| (map.as_mut_ptr() as usize, map.len()));
+        Self { top: base, limit: base + len, base, peak: base, map }
+    }
+
+    #[inline]
+    pub fn mark(&self) -> Mark {
+        Mark(self.top)
+    }
+
+    pub fn bottom(&self) -> Mark {
+        Mark(self.base)
+    }
+
+    #[inline]
+    pub fn above(&self, mark: Mark) -> usize {
+        self.top.saturating_sub(mark.0)
+    }
+
+    pub fn used(&self) -> usize {
+        self.top - self.base
+    }
+
+    /// Whether the value is an object of this arena at or above the mark.
+    #[inline]
+    pub fn holds_above(&self, mark: Mark, value: Val) -> bool {
+        value.is_object() && (mark.0..self.limit).contains(&(value.bits() as usize))
+    }
+
+    #[inline]
+    pub fn release(&mut self, mark: Mark) {
+        assert!((self.base..=self.top).contains(&mark.0), "the mark is of this arena and still stands");
+        self.peak = self.peak.max(self.top);
+        self.top = mark.0;
+    }
+
+    /// Gives the pages that lie `keep` bytes or more above the top back to the system.
+    pub fn trim(&mut self, keep: usize) {
+        let from = (self.used() + keep).next_multiple_of(1 << 16);
+        if let Some(map) = &self.map
+            && self.peak - self.base > from
+        {
+            // SAFETY: the range is above the top, so nothing names it.
+            let _ = unsafe {
+                map.unchecked_advise_range(UncheckedAdvice::DontNeed, from, self.peak - self.base - from)
+            };
+            self.peak = self.top;
+        }
+    }
+
+    /// An object whose items are the parts, one after another. `header.len` is set here.
+    #[inline(always)]
+    pub fn object<const N: usize>(&mut self, mut header: Header, parts: [&[Val]; N]) -> Option<Val> {
+        let len: usize = parts.iter().map(|part| part.len()).sum();
+        let (address, end) = (self.top, self.top + HEADER_BYTES + 8 * len);
+        if end > self.limit {
+            return None;
+        }
+        header.len = u32::try_from(len).ok()?;
+        self.top = end;
+        // SAFETY: `address..end` is mapped, aligned to 8 and above every live object, the parts included.
+        unsafe {
+            (address as *mut Header).write(header);
+            let mut next = (address + HEADER_BYTES) as *mut Val;
+            for part in parts {
+                // Most parts are a few words long, which a loop copies faster than a call.
+                for &item in part {
+                    next.write_volatile(item);
+                    next = next.add(1);
+                }
+            }
+        }
+        NonZeroU64::new(address as u64).map(Val)
+    }
+}

@@ -1,0 +1,226 @@
+//! A value as one machine word: an immediate, or the address of an object in an [`Arena`].
+//!
+//! A word is valid until its arena is released to a mark below it. The machine keeps that rule:
+//! it releases only what no slot, pooled state or cache still names.
+#![allow(unsafe_code)]
+
+mod arena;
+pub mod hash;
+
+use std::num::NonZeroU64;
+
+pub use arena::{Arena, Mark};
+pub use hash::Hash;
+
+pub const TAG_MASK: u64 = 7;
+pub const TAG_INT: u64 = 1;
+pub const TAG_BOOL: u64 = 2;
+pub const TAG_TEXT: u64 = 3;
+pub const TAG_MODEL: u64 = 4;
+
+/// The object is, or holds, a value that is not written out, so its hash does not decide equality.
+pub const SYMBOLIC: u8 = 1;
+/// The object may hold a model value.
+pub const MODEL_VALUES: u8 = 2;
+
+/// The low three bits are a tag and the high 32 a payload, so words of one tag order as their payloads.
+/// A model value has its type letter, if any, in the bits between.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Val(NonZeroU64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Kind {
+    /// A function on `1..len`. No such function is ever a `Function`.
+    Tuple,
+    /// Items are the values, in the order of the header's domain.
+    Function,
+    /// Items are sorted and distinct.
+    Set,
+    /// A string that the program does not spell. Items are its byte count, then its bytes, three in each.
+    Text,
+    /// Likewise for a model value.
+    Name,
+    /// `[low, high]`, never empty.
+    Interval,
+    Naturals,
+    Integers,
+    Strings,
+    Any,
+    /// `[elements]`
+    Sequences,
+    /// `[base]`
+    Subsets,
+    /// `[domain, range]`
+    Functions,
+    /// `[f]`: the functions that map each key of `f` into `f[key]`, so products and record sets.
+    Product,
+    Cup,
+    Cap,
+    Minus,
+    /// The union of the items.
+    Union,
+    /// A set of the items, of which some are symbolic.
+    Listed,
+    /// `[domain, closure, captured...]`
+    Filter,
+    /// A function that is evaluated per application; items as for `Filter`.
+    Lambda,
+    /// `[function, key, value]`: an EXCEPT of a `Lambda`.
+    Override,
+    /// Not an object.
+    Immediate,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Header {
+    pub hash: Hash,
+    pub len: u32,
+    pub kind: Kind,
+    pub flags: u8,
+    /// Of a `Function`: the `Set` of its keys.
+    pub domain: Option<Val>,
+}
+
+pub const HEADER_BYTES: usize = size_of::<Header>();
+
+static NO_OBJECT: Header = Header { hash: Hash(0, 0), len: 0, kind: Kind::Immediate, flags: 0, domain: None };
+
+impl Val {
+    pub const FALSE: Self = Self::tagged(0, TAG_BOOL);
+    pub const TRUE: Self = Self::tagged(1, TAG_BOOL);
+
+    const fn tagged(payload: u32, tag: u64) -> Self {
+        Self(NonZeroU64::new((payload as u64) << 32 | tag).expect("a tag is not zero"))
+    }
+
+    #[inline]
+    pub const fn int(number: i32) -> Self {
+        Self::tagged(number as u32, TAG_INT)
+    }
+
+    #[inline]
+    pub const fn bool(truth: bool) -> Self {
+        Self::tagged(truth as u32, TAG_BOOL)
+    }
+
+    pub const fn text(rank: u32) -> Self {
+        Self::tagged(rank, TAG_TEXT)
+    }
+
+    pub fn model(rank: u32, type_letter: Option<char>) -> Self {
+        Self::tagged(rank, u64::from(type_letter.map_or(0, u32::from)) << 8 | TAG_MODEL)
+    }
+
+    #[inline]
+    pub const fn bits(self) -> u64 {
+        self.0.get()
+    }
+
+    #[inline]
+    pub const fn tag(self) -> u64 {
+        self.bits() & TAG_MASK
+    }
+
+    #[inline]
+    pub const fn payload(self) -> u32 {
+        (self.bits() >> 32) as u32
+    }
+
+    #[inline]
+    pub const fn is_object(self) -> bool {
+        self.tag() == 0
+    }
+
+    #[inline]
+    pub fn as_int(self) -> Option<i32> {
+        (self.tag() == TAG_INT).then_some(self.payload() as i32)
+    }
+
+    /// An immediate's header is empty and of kind `Immediate`.
+    #[inline]
+    pub fn header(self) -> &'static Header {
+        if self.is_object() {
+            // SAFETY: only an arena makes untagged words, and each is the address of a header.
+            unsafe { &*(self.bits() as *const Header) }
+        } else {
+            &NO_OBJECT
+        }
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        self.header().kind
+    }
+
+    #[inline]
+    pub fn items(self) -> &'static [Self] {
+        if !self.is_object() {
+            return &[];
+        }
+        let first = (self.bits() as usize + HEADER_BYTES) as *const Self;
+        // SAFETY: an arena writes `len` words after each header before it hands out the address.
+        unsafe { std::slice::from_raw_parts(first, self.header().len as usize) }
+    }
+
+    /// The keys of a `Function`.
+    #[inline]
+    pub fn keys(self) -> &'static [Self] {
+        self.header().domain.map_or(&[], Self::items)
+    }
+
+    /// The key at a position in a `Tuple` or `Function`.
+    #[inline]
+    pub fn key(self, at: usize) -> Self {
+        self.header().domain.map_or(Self::int(at as i32 + 1), |domain| domain.items()[at])
+    }
+
+    #[inline]
+    pub fn flags(self) -> u8 {
+        match self.tag() {
+            0 => self.header().flags,
+            TAG_MODEL => MODEL_VALUES,
+            _ => 0,
+        }
+    }
+
+    #[inline]
+    pub fn is_symbolic(self) -> bool {
+        self.is_object() && self.header().flags & SYMBOLIC != 0
+    }
+
+    /// Whether this is a `Tuple` or a `Function`.
+    #[inline]
+    pub fn is_table(self) -> bool {
+        matches!(self.kind(), Kind::Tuple | Kind::Function)
+    }
+
+    pub fn is_function(self) -> bool {
+        self.is_table() || matches!(self.kind(), Kind::Lambda | Kind::Override)
+    }
+
+    pub fn is_string(self) -> bool {
+        self.tag() == TAG_TEXT || self.kind() == Kind::Text
+    }
+
+    pub fn is_model_value(self) -> bool {
+        self.tag() == TAG_MODEL || self.kind() == Kind::Name
+    }
+
+    pub fn is_set(self) -> bool {
+        self.is_object() && !self.is_function() && !matches!(self.kind(), Kind::Text | Kind::Name)
+    }
+
+    #[inline]
+    pub fn hash(self) -> Hash {
+        if self.is_object() { self.header().hash } else { Hash(self.bits(), 0) }
+    }
+
+    /// Equality, for values that are not symbolic and need no check that they are comparable.
+    #[inline]
+    pub fn same(self, other: Self) -> bool {
+        self == other || (self.is_object() && other.is_object() && self.header().hash == other.header().hash)
+    }
+}
