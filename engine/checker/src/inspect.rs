@@ -1,9 +1,10 @@
 //! Questions about a spec that need no search.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use trawl_eval::Value;
-use trawl_model::{Depth, Level, Order, Parsed, Symbol};
+use trawl_model::{Checks, Depth, Level, Order, Parsed, Symbol};
 
 use crate::session::{Session, for_loader, on_large_stack};
 use crate::{Message, Options, Problem, Request, Result};
@@ -36,8 +37,10 @@ pub fn evaluate(
     options: &Options,
 ) -> Result<Vec<(String, Value)>> {
     on_large_stack(|| {
-        let mut session = Session::load(request, expressions, options)?;
-        std::sync::Arc::make_mut(&mut session.program).checks = trawl_model::Checks::default();
+        // Only the constants matter, so a behaviour with no states replaces what the configuration checks.
+        let mut session = Session::load(request, &[expressions, &["FALSE".into()]].concat(), options)?;
+        let never = session.expressions.pop();
+        Arc::make_mut(&mut session.program).checks = Checks { init: never, next: never, ..Checks::default() };
         let model = session.compile(session.settings(options), None)?;
         let value = |&def: &trawl_model::DefId| {
             let (program, name) = (&session.program, session.program[def].name.clone());

@@ -62,6 +62,7 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
     };
     let Outcome { mut ending, progress } = match outcome {
         Ok(outcome) => outcome,
+        Err(error) if !dir.has_checkpoint().unwrap_or(false) => return Err(error.into()),
         Err(error) => {
             let report = Report { figures, resumable: true, ..Box::<Problem>::from(error).into() };
             return Ok(StoredResult { report, ..StoredResult::default() });

@@ -31,7 +31,9 @@ pub struct Session {
 impl Session {
     /// Loads from disk, for a new run.
     pub fn load(request: &Request, expressions: &[String], options: &Options) -> Result<Self> {
-        Self::load_from(request, Arc::new(Disk), expressions, options)
+        // The loader reads the configuration first, but a mistyped spec is the likelier cause.
+        let config = request.config.clone().filter(|_| request.spec.exists());
+        Self::load_from(&Request { config, ..request.clone() }, Arc::new(Disk), expressions, options)
     }
 
     /// Loads the copy that a run kept, so that the run's states can be read.
