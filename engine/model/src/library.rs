@@ -10,6 +10,8 @@ macro_rules! modules {
 const MODULES: &[(&str, &str)] = modules! { "library":
     Bags FiniteSets Integers Json Naturals Randomization Reals RealTime Sequences TLC TLCExt Toolbox
     _Possible
+    BagsExt Bitwise CSV Combinatorics DyadicRationals FiniteSetsExt Folds Functions GraphViz Graphs IOUtils
+    Quorum Relation SVG SequencesExt UndirectedGraphs VectorClocks
 };
 
 /// Libraries of theorems. No proof is checked, so they hold only their imports and definitions.

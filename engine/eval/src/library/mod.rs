@@ -1,5 +1,14 @@
 //! The operators of the built-in modules. They attach by module and name, as in TLC.
+//!
+//! A name that starts with `_` is a local helper of a built-in module. It speeds up an operator that TLC
+//! evaluates by its definition, and so leaves alone a user's module of the same name.
 
+mod bags;
+mod folds;
+mod numbers;
+mod operands;
+mod sequences;
+mod sets;
 mod standard;
 mod tlc;
 
@@ -73,6 +82,15 @@ fn natives(module: &str) -> &'static [Native] {
         "FiniteSets" => standard::FINITE_SETS,
         "TLC" => tlc::TLC,
         "TLCExt" => tlc::EXTENSIONS,
+        "Bags" => bags::BAGS,
+        "BagsExt" => bags::EXTENSIONS,
+        "Bitwise" => numbers::BITWISE,
+        "Combinatorics" => numbers::COMBINATORICS,
+        "DyadicRationals" => numbers::DYADIC_RATIONALS,
+        "FiniteSetsExt" => sets::FINITE_SETS,
+        "Folds" => sets::FOLDS,
+        "Functions" => sets::FUNCTIONS,
+        "SequencesExt" => sequences::EXTENSIONS,
         _ => &[],
     }
 }

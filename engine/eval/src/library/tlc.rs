@@ -101,11 +101,16 @@ fn assert_error(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
 
 fn permutations(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {
     let elements = m.elements(args[0])?;
-    m.check_set_size((1..=elements.len() as u64).fold(1, u64::saturating_mul))?;
     let domain = m.sorted_set(elements)?;
+    arrangements(m, Some(domain), elements)
+}
+
+/// The functions on the domain, or else the sequences, that take each of the sorted elements once.
+pub fn arrangements(m: &mut Machine<'_>, domain: Option<Val>, elements: &[Val]) -> Res<Val> {
+    m.check_set_size((1..=elements.len() as u64).fold(1, u64::saturating_mul))?;
     let (mut order, mut all): (Vec<usize>, _) = ((0..elements.len()).collect(), Vec::new());
     loop {
-        all.push(m.table(Some(domain), &order.iter().map(|&at| elements[at]).collect::<Vals>())?);
+        all.push(m.table(domain, &order.iter().map(|&at| elements[at]).collect::<Vals>())?);
         let Some(pivot) = (1..order.len()).rfind(|&at| order[at - 1] < order[at]) else {
             return m.sorted_set(&all);
         };

@@ -1,0 +1,135 @@
+//! Folds, in the order in which TLC feeds them.
+
+use crate::failure::Res;
+use crate::ir::Argument;
+use crate::machine::{GARBAGE, Machine};
+use crate::word::{Mark, Val};
+
+/// The running result of a fold. What earlier rounds built is freed, or a long fold would keep every version.
+struct Running {
+    value: Val,
+    mark: Mark,
+    allowance: usize,
+}
+
+impl Running {
+    fn new(m: &Machine<'_>, value: Val) -> Self {
+        Self { value, mark: m.arena.mark(), allowance: 8 * GARBAGE }
+    }
+
+    fn step(&mut self, m: &mut Machine<'_>, op: &Argument, operands: [Val; 2]) -> Res<()> {
+        self.value = m.invoke(op, &operands)?;
+        if !m.arena.holds_above(self.mark, self.value) {
+            m.collect(self.mark);
+        } else if m.arena.above(self.mark) > self.allowance && !self.value.is_symbolic() {
+            let copy = m.export(self.value);
+            m.collect(self.mark);
+            self.value = m.import(&copy)?;
+            self.allowance = self.allowance.max(8 * m.arena.above(self.mark));
+        }
+        Ok(())
+    }
+}
+
+/// `op(op(base, first), second)` and so on.
+fn result_first(m: &mut Machine<'_>, op: &Argument, base: Val, items: impl Iterator<Item = Val>) -> Res<Val> {
+    let mut running = Running::new(m, base);
+    for item in items {
+        running.step(m, op, [running.value, item])?;
+    }
+    Ok(running.value)
+}
+
+/// `op(second, op(first, base))` and so on.
+fn result_last(m: &mut Machine<'_>, op: &Argument, base: Val, items: impl Iterator<Item = Val>) -> Res<Val> {
+    let mut running = Running::new(m, base);
+    for item in items {
+        running.step(m, op, [item, running.value])?;
+    }
+    Ok(running.value)
+}
+
+/// Over the elements of a set, or their images under a function.
+fn over_set(m: &mut Machine<'_>, op: &Argument, base: Val, set: Val, function: Option<Val>) -> Res<Val> {
+    let mut cursor = m.cursor(set)?;
+    let mut running = Running::new(m, base);
+    while let Some(element) = m.advance(&mut cursor)? {
+        let item = function.map_or(Ok(element), |function| m.apply(function, element))?;
+        running.step(m, op, [item, running.value])?;
+    }
+    Ok(running.value)
+}
+
+pub fn set(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
+    let [base, set] = m.operands(&args[1..])?;
+    m.require_set("FoldSet", set)?;
+    over_set(m, &args[0], base, set, None)
+}
+
+pub fn function(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
+    let [base, function] = m.operands(&args[1..])?;
+    let values = m.tabulated("FoldFunction", function)?.items();
+    result_last(m, &args[0], base, values.iter().copied())
+}
+
+pub fn function_on_set(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
+    let [base, function, keys] = m.operands(&args[1..])?;
+    if !function.is_function() {
+        return Err(m.expected("FoldFunctionOnSet", "a function", function));
+    }
+    m.require_set("FoldFunctionOnSet", keys)?;
+    over_set(m, &args[0], base, keys, Some(function))
+}
+
+pub fn left(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
+    let [base, sequence] = m.operands(&args[1..])?;
+    let items = m.sequence("FoldLeft", sequence)?.items();
+    result_first(m, &args[0], base, items.iter().copied())
+}
+
+pub fn right(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
+    let [sequence, base] = m.operands(&args[1..])?;
+    let items = m.sequence("FoldRight", sequence)?.items();
+    result_last(m, &args[0], base, items.iter().rev().copied())
+}
+
+pub fn left_domain(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
+    let [base, sequence] = m.operands(&args[1..])?;
+    let length = m.sequence("FoldLeftDomain", sequence)?.items().len() as i32;
+    result_first(m, &args[0], base, (1..=length).map(Val::int))
+}
+
+pub fn right_domain(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
+    let [sequence, base] = m.operands(&args[1..])?;
+    let length = m.sequence("FoldRightDomain", sequence)?.items().len() as i32;
+    result_last(m, &args[0], base, (1..=length).rev().map(Val::int))
+}
+
+pub fn bag(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
+    let [base, bag] = m.operands(&args[1..])?;
+    let bag = m.bag("FoldBag", bag)?;
+    let copies = |(at, count): (usize, &Val)| std::iter::repeat_n(bag.key(at), count.payload() as usize);
+    result_first(m, &args[0], base, bag.items().iter().enumerate().flat_map(copies))
+}
+
+/// `MapThenFoldSet(op, base, f, choose, S)`
+pub fn chosen(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
+    let (base, set) = (m.eval(&args[1].body)?, m.eval(&args[4].body)?);
+    let (mut rest, mut order) = (m.elements(set)?.to_vec(), Vec::new());
+    let mark = m.arena.mark();
+    while !rest.is_empty() {
+        let offered = m.sorted_set(&rest)?;
+        let pick = m.invoke(&args[3], &[offered])?;
+        let Some(at) = m.find(&rest, pick)? else {
+            return Err(m.expected("MapThenFoldSet", "an operator that picks an element of its set", pick));
+        };
+        order.push(rest.remove(at));
+        m.collect(mark);
+    }
+    let mut running = Running::new(m, base);
+    for element in order.into_iter().rev() {
+        let image = m.invoke(&args[2], &[element])?;
+        running.step(m, &args[0], [image, running.value])?;
+    }
+    Ok(running.value)
+}
