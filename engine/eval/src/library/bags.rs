@@ -19,7 +19,9 @@ pub const BAGS: &[Native] = &[
         let set = m.explicit(args[0])?;
         m.table(Some(set), &Vals::from_elem(Val::int(1), set.items().len()))
     }),
-    on_values("BagIn", 2, PURE, |m, args| copies(m, "BagIn", args[0], args[1]).map(|count| Val::bool(count > 0))),
+    on_values("BagIn", 2, PURE, |m, args| {
+        copies(m, "BagIn", args[0], args[1]).map(|count| Val::bool(count > 0))
+    }),
     on_values("CopiesIn", 2, PURE, |m, args| copies(m, "CopiesIn", args[0], args[1]).map(Val::int)),
     on_values("BagCardinality", 1, PURE, |m, args| {
         let counts = m.bag("BagCardinality", args[0])?.items();

@@ -4,12 +4,21 @@
 //! evaluates by its definition, and so leaves alone a user's module of the same name.
 
 mod bags;
+mod binary;
+mod clocks;
+mod drawing;
+mod files;
 mod folds;
+mod graphs;
+mod json;
 mod numbers;
 mod operands;
+mod programs;
+mod random;
 mod sequences;
 mod sets;
 mod standard;
+mod template;
 mod tlc;
 
 use crate::failure::Res;
@@ -91,6 +100,17 @@ fn natives(module: &str) -> &'static [Native] {
         "Folds" => sets::FOLDS,
         "Functions" => sets::FUNCTIONS,
         "SequencesExt" => sequences::EXTENSIONS,
+        "CSV" => files::CSV,
+        "IOUtils" => files::IO_UTILS,
+        "Json" => json::JSON,
+        "Randomization" => random::RANDOMIZATION,
+        "Graphs" => graphs::DIRECTED,
+        "UndirectedGraphs" => graphs::UNDIRECTED,
+        "Relation" => graphs::RELATION,
+        "TransitiveClosure" => graphs::TRANSITIVE_CLOSURE,
+        "VectorClocks" => clocks::VECTOR_CLOCKS,
+        "SVG" => drawing::SVG,
+        "GraphViz" => drawing::GRAPHVIZ,
         _ => &[],
     }
 }

@@ -24,7 +24,9 @@ pub const BITWISE: &[Native] = &[
 
 pub const COMBINATORICS: &[Native] = &[on_values("choose", 2, PURE, |m, args| {
     let (n, k) = (m.natural("choose", args[0])?, m.natural("choose", args[1])?);
-    binomial(n, k).map(Val::int).ok_or_else(|| m.fail_in_library(format!("Overflow when computing choose({n}, {k})")))
+    binomial(n, k)
+        .map(Val::int)
+        .ok_or_else(|| m.fail_in_library(format!("Overflow when computing choose({n}, {k})")))
 })];
 
 pub const DYADIC_RATIONALS: &[Native] = &[on_values("Reduce", 1, PURE, reduce)];
@@ -44,7 +46,8 @@ fn xor(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {
 /// The number of ways to pick `k` out of `n`, if it fits.
 pub fn binomial(n: usize, k: usize) -> Option<i32> {
     let Some(left_out) = n.checked_sub(k) else { return Some(0) };
-    (0..k.min(left_out)).try_fold(1, |ways: i32, taken| (ways as usize * (n - taken) / (taken + 1)).try_into().ok())
+    (0..k.min(left_out))
+        .try_fold(1, |ways: i32, taken| (ways as usize * (n - taken) / (taken + 1)).try_into().ok())
 }
 
 fn reduce(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {

@@ -8,11 +8,15 @@ use crate::ops::Vals;
 use crate::word::Val;
 
 pub const EXTENSIONS: &[Native] = &[
-    on_values("SetToSeq", 1, PURE, |m, args| m.finite_set("SetToSeq", args[0]).and_then(|items| m.tuple(items))),
+    on_values("SetToSeq", 1, PURE, |m, args| {
+        m.finite_set("SetToSeq", args[0]).and_then(|items| m.tuple(items))
+    }),
     on_values("SetToSeqs", 1, PURE, |m, args| {
         m.finite_set("SetToSeqs", args[0]).and_then(|items| tlc::arrangements(m, None, items))
     }),
-    on_values("Contains", 2, PURE, |m, args| find(m, "Contains", args).map(|(_, at)| Val::bool(at.is_some()))),
+    on_values("Contains", 2, PURE, |m, args| {
+        find(m, "Contains", args).map(|(_, at)| Val::bool(at.is_some()))
+    }),
     on_values("RemoveFirst", 2, PURE, |m, args| {
         find(m, "RemoveFirst", args).and_then(|(sequence, at)| without(m, sequence, at))
     }),
@@ -21,8 +25,12 @@ pub const EXTENSIONS: &[Native] = &[
         without(m, sequence, at)
     }),
     on_operands("SelectInSeq", 2, PURE, |m, args| select(m, "SelectInSeq", args, End::First).map(index)),
-    on_operands("SelectInSubSeq", 4, PURE, |m, args| select(m, "SelectInSubSeq", args, End::First).map(index)),
-    on_operands("SelectLastInSeq", 2, PURE, |m, args| select(m, "SelectLastInSeq", args, End::Last).map(index)),
+    on_operands("SelectInSubSeq", 4, PURE, |m, args| {
+        select(m, "SelectInSubSeq", args, End::First).map(index)
+    }),
+    on_operands("SelectLastInSeq", 2, PURE, |m, args| {
+        select(m, "SelectLastInSeq", args, End::Last).map(index)
+    }),
     on_operands("SelectLastInSubSeq", 4, PURE, |m, args| {
         select(m, "SelectLastInSubSeq", args, End::Last).map(index)
     }),

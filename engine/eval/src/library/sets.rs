@@ -54,7 +54,8 @@ fn is_injective(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {
 
 fn inverse(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {
     let table = m.tabulated("AntiFunction", args[0])?;
-    let mut entries: Vec<_> = table.items().iter().enumerate().map(|(at, &image)| (image, table.key(at))).collect();
+    let mut entries: Vec<_> =
+        table.items().iter().enumerate().map(|(at, &image)| (image, table.key(at))).collect();
     let inverse = m.function(&mut entries)?;
     if inverse.items().len() < entries.len() {
         return Err(m.expected("AntiFunction", "an injective function", table));
