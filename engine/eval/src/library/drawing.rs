@@ -2,12 +2,12 @@
 
 use std::f64::consts::TAU;
 
-use super::graphs::{Edges, Graph, is_pair};
+use super::graphs::{Edges, Graph};
 use super::{Native, PURE, on_operands, on_values};
 use crate::failure::Res;
 use crate::ir::Argument;
 use crate::machine::Machine;
-use crate::word::{Val, hash};
+use crate::word::{Kind, Val, hash};
 
 pub const SVG: &[Native] = &[
     on_values("SVGElemToString", 1, PURE, |m, args| markup(m, args[0]).and_then(|text| m.string(&text))),
@@ -91,8 +91,8 @@ fn dot(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
         text += &format!("{}[label={}];", name(node), m.export(label));
     }
     for &edge in m.field(operator, graph, "edge").and_then(|edges| m.finite_set(operator, edges))? {
-        if !is_pair(edge) {
-            return Err(m.expected(operator, "a graph whose edges are pairs", graph));
+        if edge.kind() != Kind::Tuple || edge.items().len() < 2 {
+            return Err(m.expected(operator, "a graph whose edges start with their two ends", graph));
         }
         let label = m.invoke(&args[2], &[edge])?;
         text += &format!("{}->{}[label={}];", name(edge.items()[0]), name(edge.items()[1]), m.export(label));

@@ -4,7 +4,7 @@ use super::{Native, PURE, on_values};
 use crate::failure::Res;
 use crate::machine::Machine;
 use crate::ops::Vals;
-use crate::word::Val;
+use crate::word::{Kind, Val};
 
 pub const DIRECTED: &[Native] = &[
     on_values("SimplePath", 1, PURE, |m, args| simple_paths(m, args, Edges::Pairs)),
@@ -93,8 +93,8 @@ impl Graph {
     }
 }
 
-pub fn is_pair(value: Val) -> bool {
-    value.kind() == crate::word::Kind::Tuple && value.items().len() == 2
+fn is_pair(value: Val) -> bool {
+    value.kind() == Kind::Tuple && value.items().len() == 2
 }
 
 fn simple_paths(m: &mut Machine<'_>, args: &[Val], form: Edges) -> Res<Val> {

@@ -26,7 +26,7 @@ use crate::ir::{Argument, Binary, CONTEXT, EFFECT, SEARCH, Slot, Unary};
 use crate::machine::Machine;
 use crate::word::{Kind, Val};
 
-pub(crate) use tlc::specialised;
+pub(crate) use tlc::{POSSIBLE_REGISTER, specialised};
 
 /// Depends on its operands alone.
 const PURE: &[Slot] = &[];
@@ -90,6 +90,7 @@ fn natives(module: &str) -> &'static [Native] {
         "Sequences" => standard::SEQUENCES,
         "FiniteSets" => standard::FINITE_SETS,
         "TLC" => tlc::TLC,
+        "_Possible" => tlc::POSSIBLE,
         "TLCExt" => tlc::EXTENSIONS,
         "Bags" => bags::BAGS,
         "BagsExt" => bags::EXTENSIONS,

@@ -65,10 +65,11 @@ fn inverse(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {
 
 fn quantify(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
     let [set] = m.operands(args)?;
-    let (elements, mut count) = (m.finite_set("Quantify", set)?, 0);
+    m.require_set("Quantify", set)?;
+    let (mut cursor, mut count) = (m.cursor(set)?, 0i32);
     let mark = m.arena.mark();
-    for &element in elements {
-        count += i32::from(m.satisfies("Quantify", &args[1], element)?);
+    while let Some(element) = m.advance(&mut cursor)? {
+        count = count.saturating_add(m.satisfies("Quantify", &args[1], element)?.into());
         m.collect(mark);
     }
     Ok(Val::int(count))

@@ -61,6 +61,14 @@ pub const EXTENSIONS: &[Native] = &[
     }),
 ];
 
+pub const POSSIBLE: &[Native] = &[on_values("_Counts", 0, LIVE, |m, _| {
+    let key = m.string(POSSIBLE_REGISTER)?;
+    get(m, &[key])
+})];
+
+/// Where TLC keeps the hit counts of `_POSSIBLE`. Specs read it.
+pub const POSSIBLE_REGISTER: &str = "s:_possible";
+
 /// The form of an operator that asks least of the search, given its first operand if that is a constant string.
 pub fn specialised(native: &'static Native, key: Option<&str>) -> &'static Native {
     static LEVEL: Native = on_values("TLCGet", 1, &[CONTEXT, SEARCH], get);
@@ -77,7 +85,14 @@ fn clamped(count: u64) -> Val {
 }
 
 fn print(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {
-    let parts: Vec<_> = args.iter().map(|&value| m.export(value).pretty(80, 0)).collect();
+    let mut parts = Vec::new();
+    for &value in args {
+        if m.is_modest(value) {
+            // An error that was deferred comes out here.
+            m.explicit(value)?;
+        }
+        parts.push(m.export(value).pretty(80, 0));
+    }
     m.print(parts.join("  "));
     Ok(Val::TRUE)
 }

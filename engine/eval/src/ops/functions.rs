@@ -50,13 +50,27 @@ impl Machine<'_> {
     #[cold]
     fn outside_domain(&mut self, function: Val, key: Val) -> Failed {
         let (shown, argument) = (self.show(function), self.show(key));
-        self.fail(if !function.is_function() {
-            format!("Attempted to apply a value that is not a function:\n{shown}\nto the argument {argument}.")
+        let message = if !function.is_function() {
+            format!(
+                "Attempted to apply a value that is not a function:\n{shown}\nto the argument {argument}."
+            )
         } else if key.is_string() && function.keys().first().is_some_and(|key| key.is_string()) {
-            format!("Attempted to select nonexistent field {argument} from the record\n{shown}")
+            // A long record may be `IOEnv`, whose values do not belong in a log.
+            match function.header().domain.filter(|fields| fields.items().len() > 12) {
+                Some(fields) => {
+                    let fields = self.show(fields);
+                    format!(
+                        "Attempted to select nonexistent field {argument} from a record with the fields\n{fields}"
+                    )
+                }
+                None => format!("Attempted to select nonexistent field {argument} from the record\n{shown}"),
+            }
         } else {
-            format!("Attempted to apply the function:\n{shown}\nto the argument {argument}, which is not in its domain.")
-        })
+            format!(
+                "Attempted to apply the function:\n{shown}\nto the argument {argument}, which is not in its domain."
+            )
+        };
+        self.fail(message)
     }
 
     pub fn domain(&mut self, function: Val) -> Res<Val> {
