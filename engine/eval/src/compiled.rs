@@ -293,7 +293,7 @@ impl Compiled {
     }
 
     pub fn checks_steps(&self) -> bool {
-        !self.action_properties.is_empty() || !self.possible.is_empty()
+        !self.action_properties.is_empty()
     }
 
     pub fn merges_states(&self) -> bool {

@@ -151,6 +151,16 @@ pub enum Quantifier {
     Function,
 }
 
+/// When a `Filter` or `Function` over a listed set is kept as a closure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Deferral {
+    Never,
+    /// If writing it out fails: TLC evaluates it on demand, and may never reach the error.
+    OnError,
+    /// It applies itself, so writing it out would not end.
+    Always,
+}
+
 #[derive(Clone)]
 pub struct Loop {
     pub quantifier: Quantifier,
@@ -161,8 +171,7 @@ pub struct Loop {
     pub frame: Range<Slot>,
     /// For a `Filter` or `Function` that cannot be written out: its place in [`Code::closures`].
     pub closure: u32,
-    /// A `Function` defined in terms of itself.
-    pub recursive: bool,
+    pub deferral: Deferral,
 }
 
 #[derive(Clone)]

@@ -36,12 +36,17 @@ impl Path {
         self.root == other.root && other.indices.starts_with(&self.indices)
     }
 
+    fn slots_from(&self, first: usize) -> impl Iterator<Item = Self> {
+        self.indices[first..].iter().filter_map(|index| match index {
+            Index::Slot(slot) => Some(Self::whole(*slot)),
+            Index::Const(_) => None,
+        })
+    }
+
     /// Cuts it to `len` indices. The slots among the others are then read in their own right.
     fn cut(mut self, len: usize, out: &mut Vec<Self>) {
-        out.extend(self.indices.drain(len..).filter_map(|index| match index {
-            Index::Slot(slot) => Some(Self::whole(slot)),
-            Index::Const(_) => None,
-        }));
+        out.extend(self.slots_from(len));
+        self.indices.truncate(len);
         out.push(self);
     }
 }
@@ -63,16 +68,18 @@ fn as_path(node: &Node) -> Option<Path> {
     }
 }
 
-/// Without the paths that others cover.
+/// Without the paths that others cover. The slots that those indexed by stay, as paths of their own.
 fn minimal(mut paths: Vec<Path>) -> Vec<Path> {
     paths.sort_by_key(|path| (path.root, path.indices.len()));
-    let mut kept: Vec<Path> = Vec::new();
+    let (mut kept, mut indices): (Vec<Path>, _) = (Vec::new(), Vec::new());
     for path in paths {
-        if !kept.iter().rev().take_while(|known| known.root == path.root).any(|known| known.covers(&path)) {
-            kept.push(path);
+        let mut same_root = kept.iter().rev().take_while(|known| known.root == path.root);
+        match same_root.find(|known| known.covers(&path)) {
+            Some(cover) => indices.extend(path.slots_from(cover.indices.len())),
+            None => kept.push(path),
         }
     }
-    kept
+    if indices.is_empty() { kept } else { minimal([kept, indices].concat()) }
 }
 
 pub struct Optimiser<'a> {

@@ -1,12 +1,12 @@
 //! Quantifiers, function constructors, and the application of a function that need not be built.
 
-use trawl_model::{Binder, ExprKind, LocalId, Pattern};
+use trawl_model::{Binder, Builtin, ExprKind, LocalId, Pattern};
 use trawl_syntax::Span;
 
 use super::expr::places;
 use super::scope::{Binding, Env};
 use super::{Ctx, Lowerer, Place};
-use crate::ir::{Binary, Loop, Op, Quantifier, Ref, Unary};
+use crate::ir::{Binary, Deferral, Loop, Op, Quantifier, Ref, Unary};
 use crate::word::Val;
 
 type Locals = Vec<(LocalId, Binding)>;
@@ -46,23 +46,26 @@ impl Lowerer<'_> {
     fn looping(
         &mut self,
         quantifier: Quantifier,
-        domain: Ref,
-        recursive: bool,
+        domain: Ref, mut deferral: Deferral,
         span: Span,
         body: impl FnOnce(&mut Self, Ref) -> Ref,
     ) -> Ref {
         let slot = self.slot();
         let element = self.node(Op::Slot(slot), span);
+        let circular = self.circular;
         self.loops += 1;
         let body = body(self, element);
         self.loops -= 1;
+        if quantifier == Quantifier::Function && self.circular > circular {
+            deferral = Deferral::Always;
+        }
         let closure = self.code.closures.len() as u32;
         if matches!(quantifier, Quantifier::Filter | Quantifier::Function) {
             self.code.closures.push((slot, body.clone()));
         }
         let frame = slot..self.code.slots;
         self.make(
-            Op::Loop(Box::new(Loop { quantifier, slot, domain, body, frame, closure, recursive })),
+            Op::Loop(Box::new(Loop { quantifier, slot, domain, body, frame, closure, deferral })),
             span,
         )
     }
@@ -83,7 +86,14 @@ impl Lowerer<'_> {
                 domains
                     .push((&binder.pattern, if is_inner { this.lazily(env, domain, true) } else { domain }));
             }
-            this.nest(quantifier, &domains, Vec::new(), Place { env, ..body }, ctx, span)
+            let body = Place { env, ..body };
+            let source = binders[0].domain.map(|expr| this.see_through(body.with(expr)));
+            if quantifier == Quantifier::Filter && source.is_some_and(|at| this.operands_of(Builtin::Union, at).is_some()) {
+                return this.looping(quantifier, domains[0].1.clone(), Deferral::OnError, span, |this, element| {
+                    this.function_body(binders, element, body, ctx)
+                });
+            }
+            this.nest(quantifier, &domains, Vec::new(), body, ctx, span)
         })
     }
 
@@ -102,7 +112,7 @@ impl Lowerer<'_> {
         };
         let outer =
             if quantifier == Quantifier::Map && !inner.is_empty() { Quantifier::FlatMap } else { quantifier };
-        self.looping(outer, domain.clone(), false, span, |this, element| {
+        self.looping(outer, domain.clone(), Deferral::Never, span, |this, element| {
             this.destructure(pattern, element, &mut locals);
             this.nest(quantifier, inner, locals, body, ctx, span)
         })
@@ -129,13 +139,11 @@ impl Lowerer<'_> {
     pub(super) fn function(
         &mut self,
         binders: &[Binder],
-        body: Place,
-        recursive: bool,
-        ctx: Ctx,
+        body: Place, ctx: Ctx,
         span: Span,
     ) -> Ref {
         let domain = self.function_domain(binders, body.env, ctx, span);
-        self.looping(Quantifier::Function, domain, recursive, span, |this, key| {
+        self.looping(Quantifier::Function, domain, Deferral::Never, span, |this, key| {
             this.function_body(binders, key, body, ctx)
         })
     }

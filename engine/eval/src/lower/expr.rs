@@ -40,7 +40,7 @@ impl Lowerer<'_> {
             ExprKind::Map(binders, body) => self.quantified(Quantifier::Map, binders, at.with(*body), ctx, span),
             ExprKind::Choose(binder, body) => self.quantified(Quantifier::Choose, std::slice::from_ref(binder), at.with(*body), ctx, span),
             ExprKind::Filter(binder, body) => self.quantified(Quantifier::Filter, std::slice::from_ref(binder), at.with(*body), ctx, span),
-            ExprKind::Function(binders, body) => self.function(binders, at.with(*body), false, ctx, span),
+            ExprKind::Function(binders, body) => self.function(binders, at.with(*body), ctx, span),
             ExprKind::Record(fields) => self.record(at, fields, ctx),
             ExprKind::RecordSet(fields) => {
                 let sets = self.record(at, fields, ctx);

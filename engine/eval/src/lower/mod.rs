@@ -78,6 +78,10 @@ pub struct Lowerer<'p> {
     stubborn: FxHashMap<*const Node, Ref>,
     recursive: FxHashMap<DefId, bool>,
     mentions: FxHashMap<DefId, Arc<[DefId]>>,
+    /// Each recursive function, with the slot of the point at which it is being evaluated.
+    points: Vec<(DefId, Slot)>,
+    /// Goes up whenever such a function is applied to that very point.
+    circular: u64,
     /// How many loops are around the expression at hand.
     loops: u32,
     /// How many calls are being inlined.
@@ -106,7 +110,7 @@ impl<'p> Lowerer<'p> {
             stubborn: FxHashMap::default(),
             recursive: FxHashMap::default(),
             mentions: FxHashMap::default(),
-            loops: 0,
+            points: Vec::new(), circular: 0, loops: 0,
             depth: 0,
             primes: 0,
             nodes: 0,

@@ -8,7 +8,7 @@ use trawl_syntax::Span;
 
 use super::scope::{Binding, Env};
 use super::{Ctx, Lowerer, Place};
-use crate::ir::{Loop, Node, Op, Quantifier, ROUTINE_READS, Ref, Routine, Shape};
+use crate::ir::{Deferral, Loop, Node, Op, Quantifier, ROUTINE_READS, Ref, Routine, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Passing {
@@ -105,6 +105,7 @@ impl Lowerer<'_> {
 
     /// `f[key]`, where `f` is defined in terms of itself.
     pub(super) fn apply_recursive(&mut self, def: DefId, home: Env, key: Ref, ctx: Ctx, span: Span) -> Ref {
+        self.circular += u64::from(matches!(key.op, Op::Slot(slot) if self.points.contains(&(def, slot))));
         self.call_routine_with_values(def, vec![key], home, ctx, span)
     }
 
@@ -130,7 +131,7 @@ impl Lowerer<'_> {
             body,
             frame: slot..slot + 1,
             closure,
-            recursive: true,
+            deferral: Deferral::OnError,
         };
         self.make(Op::Loop(Box::new(each)), span)
     }
@@ -213,6 +214,7 @@ impl Lowerer<'_> {
             this.within(signature.home, locals, &[], |this, env| match &program[def.body].kind {
                 ExprKind::Function(binders, body) if def.params.is_empty() => {
                     let key = this.node(Op::Slot(first), span);
+this.points.push((signature.def, first));
                     this.at_point(binders, Place { expr: *body, env }, key, ctx, span)
                 }
                 _ => this.expr(Place { expr: def.body, env }, ctx),

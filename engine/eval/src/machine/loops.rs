@@ -2,7 +2,7 @@
 
 use super::Machine;
 use crate::failure::{Failed, Res};
-use crate::ir::{Loop, Quantifier, Slot, VARIABLES};
+use crate::ir::{Deferral, Loop, Quantifier, Slot, VARIABLES};
 use crate::ops::Vals;
 use crate::word::{Kind, Val};
 
@@ -69,11 +69,11 @@ impl Machine<'_> {
                 }
             }
             Quantifier::Filter | Quantifier::Function => {
-                let listed = matches!(domain.kind(), Kind::Set | Kind::Interval) && !each.recursive;
+                let listed = matches!(domain.kind(), Kind::Set | Kind::Interval) && each.deferral == Deferral::Never;
                 if !domain.is_set() {
                     return Err(self.not_a_set("enumerate", domain));
                 }
-                if !self.is_modest(domain) && !(listed && each.quantifier == Quantifier::Filter) {
+                if each.deferral == Deferral::Always || !(self.is_modest(domain) || (listed && each.quantifier == Quantifier::Filter)) {
                     return self.closure(each, domain);
                 }
                 // TLC defers these, so an error here may be one that is never reached.

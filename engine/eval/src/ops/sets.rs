@@ -16,7 +16,9 @@ impl Machine<'_> {
         for at in 0..items.len() {
             if items[at].is_symbolic() {
                 if !self.is_modest(items[at]) {
-                    return self.symbolic(Kind::Listed, items);
+                    let is_first = |&(at, item): &(usize, &Val)| !items[..at].iter().any(|other| other.same(*item));
+                    let distinct: Vals = items.iter().enumerate().filter(is_first).map(|(_, &item)| item).collect();
+                    return self.symbolic(Kind::Listed, &distinct);
                 }
                 items[at] = self.explicit(items[at])?;
             }

@@ -5,6 +5,9 @@ use crate::failure::{Failed, Res};
 use crate::machine::Machine;
 use crate::word::{Kind, Val};
 
+/// TLC builds `SUBSET S` whatever its limit on the size of sets.
+const LARGEST_POWER_SET: u64 = 1 << 22;
+
 fn power(base: u64, exponent: u64) -> u64 {
     base.saturating_pow(exponent.min(64) as u32)
 }
@@ -120,11 +123,13 @@ impl Machine<'_> {
                 self.sorted_set(&out)
             }
             _ => {
-                self.check_set_size(self.size(value).unwrap_or(0))?;
+                let size = self.size(value).unwrap_or(0);
+                if value.kind() != Kind::Subsets || size > LARGEST_POWER_SET {
+                    self.check_set_size(size)?;
+                }
                 let mut cursor = self.cursor(value)?;
                 while let Some(item) = self.advance(&mut cursor)? {
                     out.push(item);
-                    self.check_set_size(out.len() as u64)?;
                 }
                 self.sorted_set(&out)
             }

@@ -71,7 +71,10 @@ impl Worker<'_> {
     }
 
     pub fn admits_initial(&mut self, state: u32) -> Outcome<bool> {
-        Ok(self.first_false(&self.model.constraints, state, u64::MAX, During::Init)?.is_none())
+        if self.first_false(&self.model.constraints, state, u64::MAX, During::Init)?.is_some() {
+            return Ok(false);
+        }
+        self.count_possible(state, false, 1).map(|()| true)
     }
 
     /// The parent passed the constraints, or it would not be expanded.
@@ -81,11 +84,16 @@ impl Worker<'_> {
         if self.first_false(&model.constraints, to, changed, During::Constraint)?.is_some() {
             return Ok(false);
         }
-        if model.action_constraints.is_empty() {
+        if model.action_constraints.is_empty() && model.possible.is_empty() {
             return Ok(true);
         }
+        let weight = self.pool.rows[to as usize].weight;
+        self.count_possible(to, false, weight)?;
         self.set_next(Some(to));
-        Ok(self.first_false(&model.action_constraints, from, u64::MAX, During::Constraint)?.is_none())
+        if self.first_false(&model.action_constraints, from, u64::MAX, During::Constraint)?.is_some() {
+            return Ok(false);
+        }
+        self.count_possible(from, true, weight).map(|()| true)
     }
 
     pub fn check_initial(&mut self, state: u32) -> Outcome<()> {
@@ -98,8 +106,7 @@ impl Worker<'_> {
                 return Err(self.violation(kind, index));
             }
         }
-        self.count_possible(state, false)
-    }
+Ok(()) }
 
     #[inline]
     pub fn check_state(&mut self, state: u32) -> Outcome<()> {
@@ -111,8 +118,7 @@ impl Worker<'_> {
         };
         match self.first_false(&model.invariants, state, changed, During::Invariant)? {
             Some(index) => Err(self.violation(FailureKind::Invariant, index)),
-            None if model.possible.is_empty() => Ok(()),
-            None => self.count_possible(state, false),
+            None => Ok(()),
         }
     }
 
@@ -120,11 +126,12 @@ impl Worker<'_> {
         self.set_next(Some(to));
         match self.first_false(&self.model.action_properties, from, u64::MAX, During::ActionProperty)? {
             Some(index) => Err(self.violation(FailureKind::ActionProperty, index)),
-            None => self.count_possible(from, true),
+            None => Ok(()),
         }
     }
 
-    fn count_possible(&mut self, state: u32, is_step: bool) -> Outcome<()> {
+    /// As in TLC, these are counted where constraints are: once for each state generated.
+fn count_possible(&mut self, state: u32, is_step: bool, weight: u32) -> Outcome<()> {
         let (model, width) = (self.model, self.model.variables() as u32);
         for (check, hits) in &model.possible {
             if check.node.reads_any(&(VARIABLES + width..VARIABLES + 2 * width)) == is_step {
@@ -133,7 +140,7 @@ impl Worker<'_> {
                     .machine
                     .test(&check.node)
                     .map_err(|Failed| self.machine.take_failure(During::Constraint))?;
-                hits.fetch_add(holds.into(), Ordering::Relaxed);
+                hits.fetch_add(u64::from(holds) * u64::from(weight), Ordering::Relaxed);
             }
         }
         Ok(())

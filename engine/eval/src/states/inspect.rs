@@ -8,6 +8,7 @@ use super::{Outcome, Worker};
 use crate::compiled::action_record;
 use crate::failure::{During, Failed, Failure, FailureKind, Res};
 use crate::ir::Node;
+use crate::library::POSSIBLE_REGISTER;
 use crate::lower::Check;
 use crate::value::{State, Value};
 
@@ -61,16 +62,14 @@ impl Worker<'_> {
         let fields = [("action", edges.collect()), ("state", (0..trace.len()).map(numbered).collect())];
         self.machine.context.counterexample =
             Some(Value::Record(fields.map(|(name, all)| (name.to_owned(), Value::Set(all))).into()));
+let counts = model.possible.iter().map(|(check, hits)| (check.name.clone(), Value::Int(hits.load(Ordering::Relaxed) as i32)));
+        let (key, counts) = (Value::Str(POSSIBLE_REGISTER.to_owned()), Value::Record(counts.collect()));
+        if let (false, Ok(mut registers)) = (model.possible.is_empty(), model.shared.registers.lock()) {
+            registers.insert(key.to_string(), (key, counts.clone()));
+        }
         model.postconditions.iter().try_for_each(|check| self.require(check))?;
-        let Some((missed, _)) = model.possible.iter().find(|(_, hits)| hits.load(Ordering::Relaxed) == 0)
-        else {
-            return Ok(());
-        };
-        let counts = model
-            .possible
-            .iter()
-            .map(|(check, hits)| (check.name.clone(), Value::Int(hits.load(Ordering::Relaxed) as i32)));
-        self.machine.print(Value::Record(counts.collect()).to_string());
+        let Some((missed, _)) = model.possible.iter().find(|(_, hits)| hits.load(Ordering::Relaxed) == 0) else { return Ok(()) };
+        self.machine.print(counts.to_string());
         Err(false_postcondition(missed))
     }
 

@@ -285,7 +285,7 @@ impl<'c> Worker<'c> {
         let generated = self.generate(state, actions);
         let model = self.model;
         let is_plain =
-            !model.merges_states() && model.constraints.is_empty() && model.action_constraints.is_empty();
+            !model.merges_states() && model.constraints.is_empty() && model.action_constraints.is_empty() && model.possible.is_empty();
         if let Some(orbits) = self.orbits.as_mut().filter(|_| model.view.is_none()) {
             orbits.start(self.pool.state(state));
         }
