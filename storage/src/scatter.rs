@@ -60,12 +60,12 @@ impl Dealt {
     }
 
     /// Shows a slice's words, in no particular order.
-    pub fn gather(
+    pub fn gather<E: From<crate::Error>>(
         all: &[Self],
         log: &Log,
         slice: usize,
-        mut each: impl FnMut(&[[u8; 16]]) -> Result<()>,
-    ) -> Result<()> {
+        mut each: impl FnMut(&[[u8; 16]]) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut reader = Reader::default();
         for dealt in all {
             let mut at = dealt.0[slice].0;

@@ -112,7 +112,7 @@ impl Seen {
                         self.table.insert(key);
                     }
                 }
-                Ok(())
+                Ok::<_, crate::Error>(())
             })?;
             (self.used, self.used_before) = (logged.into(), logged);
         }
@@ -201,7 +201,7 @@ impl Seen {
             if !self.settle(stop)? {
                 return Ok(false);
             }
-            self.used = 0.into();
+            self.defer()?;
         } else if wide && self.is_spilled() {
             self.defer()?;
         } else if self.table.bytes() < self.table_limit() {
@@ -214,6 +214,8 @@ impl Seen {
             self.defer()?;
         } else {
             self.unfiltered += used;
+            let wanted = self.filter_bytes();
+            self.filter.take_if(|filter| filter.bytes() < wanted / 2);
             self.empty_table()?;
         }
         self.set_limit();
@@ -228,10 +230,7 @@ impl Seen {
             if !self.settle(stop)? {
                 return Ok(false);
             }
-            self.used = 0.into();
-            if !self.is_wide(width, 4) {
-                self.empty_table()?;
-            }
+            if self.is_wide(width, 4) { self.defer()? } else { self.empty_table()? }
         } else if self.is_spilled() && self.is_wide(width, 1) {
             self.defer()?;
         } else if self.is_spilled() && self.filter.is_none() {
@@ -276,11 +275,20 @@ impl Seen {
         self.cut.partitions.iter().flatten().map(|run| run.keys).sum()
     }
 
-    /// Gives the table's memory back. Only [`Self::restore`] makes the set answer again.
-    pub fn vacate(&mut self) -> Result<()> {
+    /// Memory that the set does not need between two levels.
+    pub fn idle_memory(&self) -> usize {
+        let filter = self.filter.as_ref().map_or(0, Filter::bytes);
+        self.plan.settle + self.plan.table.saturating_sub(self.table.bytes() + filter)
+    }
+
+    /// Gives up the set's memory and files, once the search is complete.
+    pub fn discard(&mut self) -> Result<()> {
         (self.table, self.filter) = (Table::new(FIRST_TABLE.min(self.plan.table))?, None);
         (self.used, self.used_before, self.limit) = (0.into(), 0, 0);
-        Ok(())
+        (self.cut.unsettled, self.cut.judged) = (self.keys.end(), Vec::new());
+        self.keys.release(u64::MAX)?;
+        self.verdicts.release(u64::MAX)?;
+        self.cut.partitions.drain(..).flatten().try_for_each(|run| self.shelf.retire(run.item()))
     }
 
     pub(crate) fn cut(&self) -> Result<(SeenCut, LogCut, LogCut)> {
@@ -309,6 +317,10 @@ impl Seen {
         })
     }
 
+    fn filter_bytes(&self) -> usize {
+        self.plan.table.saturating_sub(self.table_limit()).min(8 * self.spilled() as usize)
+    }
+
     fn batch_limit(&self) -> u64 {
         self.plan.candidates.unwrap_or(batch_limit(self.plan.settle, self.settle_threads())).max(1)
     }
@@ -328,8 +340,11 @@ impl Seen {
 
     fn defer(&mut self) -> Result<()> {
         (self.cut.deferring, self.filter) = (true, None);
-        if self.table.bytes() < self.plan.table / 2 {
-            self.table.grow(self.plan.table, self.plan.threads)?;
+        // A run that is resumed with far more memory should not take it all for a few keys.
+        let bytes = Table::bytes_for(4 * (self.keys.end().items.saturating_sub(self.plan.origin)))
+            .min(self.plan.table);
+        if self.table.bytes() <= bytes / 2 {
+            self.table.grow(bytes, self.plan.threads)?;
         }
         (self.used, self.used_before) = ((self.keys.end().items - self.cut.unsettled.items).into(), 0);
         Ok(())
@@ -345,7 +360,7 @@ impl Seen {
 
     /// Builds the filter once single reads have cost about as much as building it will.
     fn consider_filter(&mut self, stop: &AtomicBool) -> Result<()> {
-        let (bytes, used) = (self.plan.table.saturating_sub(self.table_limit()), *self.used.get_mut());
+        let (bytes, used) = (self.filter_bytes(), *self.used.get_mut());
         let Some(pages) = self.shelf.pages.get() else { return Ok(()) };
         let spilled = self.spilled();
         if (self.unfiltered + used) * 200 < spilled || spilled > bytes as u64 * 8 {
@@ -364,7 +379,7 @@ impl Seen {
                     }
                 }
             }
-            Ok(())
+            Ok::<_, crate::Error>(())
         })?;
         (self.filter, self.unfiltered) = ((!stop.load(Relaxed)).then_some(filter), 0);
         Ok(())

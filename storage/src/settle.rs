@@ -137,7 +137,7 @@ impl Settle<'_> {
                 };
                 runs.extend(self.partition(index, per_partition, &dealt, &mut sorter, &mut note)?);
             }
-            Ok((runs, by_action))
+            Ok::<_, crate::Error>((runs, by_action))
         })?;
         if self.stop.load(Relaxed) {
             return Ok(None);
@@ -254,7 +254,7 @@ impl Sorter {
                 *slot = u128::from_le_bytes(*word);
                 starts[bin(*slot) + 1] += 1;
             }
-            Ok(())
+            Ok::<_, crate::Error>(())
         })?;
         (1..=count).for_each(|at| starts[at] += starts[at - 1]);
         for word in gathered.iter() {

@@ -97,7 +97,7 @@ impl<T> Manifest<T> {
 
 /// Everything on disk but the seen set, which is apart because it must sometimes be had exclusively.
 pub struct Store {
-    shelf: Arc<Shelf>,
+    pub(crate) shelf: Arc<Shelf>,
     plan: Plan,
     pub queue: Queue,
     /// The state graph, and the state of its analysis. Their blocks are the caller's.

@@ -201,7 +201,7 @@ impl Table {
                     }
                 }
             }
-            Ok(())
+            Ok::<_, crate::Error>(())
         })?;
         Ok(())
     }
@@ -215,6 +215,10 @@ pub(crate) struct Filter {
 impl Filter {
     pub fn new(bytes: usize) -> Result<Self> {
         Ok(Self { words: Zeroed::new((bytes / 8).max(1))? })
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.words)
     }
 
     /// Two bits a key suit the few bits of room that each one has.

@@ -2,6 +2,9 @@
 
 mod bfs;
 mod budget;
+pub mod ctl;
+mod graph;
+mod live;
 mod model;
 mod options;
 mod outcome;

@@ -64,6 +64,10 @@ pub struct Tuning {
     pub checkpoint_states: Option<u64>,
     /// Where a fresh run's counts, levels apart, and its offsets and candidate numbers start.
     pub origin: u64,
+    /// The memory for an analysis of the state graph.
+    pub analysis_bytes: Option<usize>,
+    /// How long a search runs before its first check of liveness.
+    pub early_after: Option<Duration>,
 }
 
 /// A search's callbacks. None is ever called by two threads at once.

@@ -162,6 +162,8 @@ pub enum Error {
     Mismatch(&'static str),
     #[error("the trace cannot be rebuilt: state {0} had other successors when it was expanded again")]
     Diverged(u64),
+    #[error("{0} nests too many temporal operators to be checked; split it into smaller formulas")]
+    FormulaTooLarge(String),
     #[error("cannot start a worker thread: {0}")]
     Thread(std::io::Error),
 }

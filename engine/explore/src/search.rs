@@ -2,6 +2,8 @@
 
 use trawl_storage::RunDir;
 
+use crate::bfs::{Goal, run};
+use crate::live::Checks;
 use crate::{Error, Hooks, Model, Options, Outcome};
 
 /// Searches the whole state space, from the checkpoint in `dir` if it has one.
@@ -14,8 +16,7 @@ pub fn search<M: Model>(
     options: &Options,
     hooks: Hooks<'_, M::Fault>,
 ) -> Result<Outcome<M::Fault>, Error> {
-    if model.liveness().is_some() {
-        return Err(Error::Mismatch("this search cannot check liveness"));
-    }
-    crate::bfs::run(model, dir, options, hooks)
+    let checks = model.liveness().map(Checks::new).transpose()?;
+    let goal = checks.as_ref().map_or(Goal::Safety, Goal::Liveness);
+    Ok(run(model, goal, dir, options, hooks)?.0)
 }

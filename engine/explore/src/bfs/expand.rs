@@ -6,7 +6,7 @@ use trawl_storage::{Key, lock};
 
 use super::finding::{Check, Finding, Parent, chunk_of};
 use super::hand::Hand;
-use super::{Halt, Step};
+use super::{Goal, Halt, Step};
 use crate::{Fault, Model, Successor, TraceStep, Worker};
 
 /// Enough probes in flight to hide the memory's latency, and few enough to stay in the nearest cache.
@@ -90,6 +90,9 @@ impl<M: Model> Hand<'_, '_, M> {
                 let site = Site { check: Check::Expand, parent: Some(parent), last: None, taken: None };
                 outcome = self.meet(fault, site).map(drop);
             }
+            if outcome.is_ok() && self.graph.is_some() {
+                outcome = self.record(parent, own);
+            }
             if matches!(outcome, Ok(()) | Err(Halt::Decided)) {
                 self.tally.count(own);
                 self.tally.expanded += 1;
@@ -133,6 +136,50 @@ impl<M: Model> Hand<'_, '_, M> {
             self.meet(Some(fault), site(Check::Step))?;
         }
         Ok(())
+    }
+
+    /// Adds a state that has been expanded to the state graph.
+    fn record(&mut self, parent: Parent, own: &[Successor]) -> Step<()> {
+        match self.label(parent, own) {
+            Ok(full) => {
+                let recorder = self.graph.as_mut().filter(|_| full);
+                Ok(recorder.map_or(Ok(()), |graph| graph.0.flush(&self.shared.store.graph))?)
+            }
+            Err((fault, last)) => {
+                let last = last.map(|last| (last.state, Some(last.action)));
+                self.meet(Some(fault), Site { check: Check::Atom, parent: Some(parent), last, taken: None })
+                    .map(drop)
+            }
+        }
+    }
+
+    /// Says whether the recorder's block is full. A fault comes with the step that it was met on.
+    fn label(&mut self, parent: Parent, own: &[Successor]) -> Result<bool, (M::Fault, Option<Successor>)> {
+        let (shared, worker, from) = (self.shared, &mut self.worker, parent.state);
+        let (Some((recorder, state, step)), Some((state_atoms, step_atoms))) =
+            (&mut self.graph, shared.kind.atoms)
+        else {
+            return Ok(false);
+        };
+        let fingerprint = worker.fingerprint(from).map_err(|fault| (fault, None))?;
+        // For liveness every state can stutter, so a step that changes nothing adds nothing.
+        let stutters = matches!(shared.goal, Goal::Liveness(_)) && !shared.needs.merges_states;
+        recorder.begin_node();
+        for to in own.iter().filter(|to| to.admitted && !(stutters && to.fingerprint == fingerprint)) {
+            step.iter_mut().for_each(|word| *word = 0);
+            if step_atoms > 0 {
+                worker.step_atoms(from, to.state, step).map_err(|fault| (fault, Some(*to)))?;
+            }
+            recorder.edge(Key::of(to.fingerprint), step);
+        }
+        state.iter_mut().chain(&mut *step).for_each(|word| *word = 0);
+        if state_atoms > 0 {
+            worker.state_atoms(from, state).map_err(|fault| (fault, None))?;
+        }
+        if step_atoms > 0 {
+            worker.step_atoms(from, from, step).map_err(|fault| (fault, None))?;
+        }
+        Ok(recorder.end_node(Key::of(fingerprint), (self.level == 2).then_some(parent.place), state, step))
     }
 
     /// Like [`Self::expand`], for states that the model has enumerated as initial.
@@ -233,7 +280,9 @@ impl<M: Model> Hand<'_, '_, M> {
         let length = self.level - u64::from(site.last.is_none());
         let rank = fault.as_ref().map_or(u32::MAX, Fault::rank);
         let order = (length, rank, last.unwrap_or(0), parent.and_then(|parent| parent.1).unwrap_or(0));
-        let goes_on = shared.options.keep_going && fault.as_ref().is_some_and(Fault::is_violation);
+        let goes_on = shared.options.keep_going
+            && site.check != Check::Atom
+            && fault.as_ref().is_some_and(Fault::is_violation);
         let wins = |best: &Option<Finding<_>>| {
             best.as_ref().is_none_or(|best| order < best.order && !shared.options.first_found)
         };

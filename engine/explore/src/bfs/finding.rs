@@ -13,6 +13,8 @@ pub(super) enum Check {
     Expand,
     State,
     Step,
+    /// An atom of the state graph, which no search can go on without.
+    Atom,
 }
 
 /// A state that is being expanded.
@@ -111,7 +113,7 @@ impl<M: Model> Shared<'_, M> {
             (load(length.saturating_sub(2)).ok_or(FOREIGN)?, load(length - 1).ok_or(FOREIGN)?);
         let result = match check {
             Check::Initial => worker.check_initial(last),
-            Check::Expand => worker.expand(last, &mut Vec::new()),
+            Check::Expand | Check::Atom => worker.expand(last, &mut Vec::new()),
             Check::State => worker.check_state(last),
             Check::Step => worker.check_step(before, last),
         };

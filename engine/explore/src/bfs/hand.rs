@@ -10,6 +10,7 @@ use super::finding::{FOREIGN, Parent};
 use super::frontier::Source;
 use super::ledger::Tally;
 use super::{Halt, Shared, Step};
+use crate::graph::Recorder;
 use crate::{Model, Phase, Worker};
 
 pub(super) struct Hand<'a, 'h, M: Model + 'a> {
@@ -20,6 +21,8 @@ pub(super) struct Hand<'a, 'h, M: Model + 'a> {
     pub level: u64,
     pub tally: Tally,
     pub draft: Draft,
+    /// If the state graph is recorded: its block under way, and room for the atoms of a state and a step.
+    pub graph: Option<(Recorder, Vec<u64>, Vec<u64>)>,
     /// The last chunk that it wrote.
     pub chunk: Vec<u8>,
     /// Held all through a round, but for the moments when the set makes room.
@@ -46,6 +49,7 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
             level: 1,
             tally: Tally::new(shared.model.actions()),
             draft: Draft::default(),
+            graph: shared.layout().map(|layout| (Recorder::new(layout), layout.words().0, layout.words().1)),
             chunk: Vec::new(),
             seen: None,
             room: 0,
@@ -65,7 +69,8 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
         let mut spare = self.spare.take().unwrap_or_default();
         let worked = self.take_chunks(&mut spare, claimed);
         self.spare = Some(spare);
-        for halt in [worked, self.flush()].into_iter().filter_map(Result::err) {
+        let recorded = self.graph.as_mut().map_or(Ok(()), |graph| graph.0.flush(&self.shared.store.graph));
+        for halt in [worked, recorded.map_err(Halt::from), self.flush()].into_iter().filter_map(Result::err) {
             self.shared.halt(halt);
         }
         self.let_go();

@@ -2,29 +2,23 @@
 
 use std::io;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, PoisonError};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
-use trawl_storage::{Snapshot, lock};
+use crossbeam_channel::Sender;
+use trawl_storage::lock;
 
+use super::analyse::Early;
 use super::hand::Hand;
 use super::threads::{Guard, evaluator};
-use super::{Halt, Saved, Shared, Step};
+use super::{Halt, Shared, Step};
 use crate::{Ending, Error, Model, Phase, Progress};
 
 /// Work that is worth calling the other workers to, and work that is worth starting their threads for.
 const WORTH_SHARING: Duration = Duration::from_micros(60);
 const WORTH_THREADS: Duration = Duration::from_millis(1);
-
-/// The leader's ends of the channels to the caller's thread and the keeper.
-pub(super) struct Lines {
-    pub reports: Sender<Progress>,
-    pub snapshots: Sender<Snapshot>,
-    pub committed: Receiver<()>,
-}
 
 /// The other workers.
 struct Others<'scope, 'env, 'h, M: Model> {
@@ -66,10 +60,9 @@ impl<M: Model> Others<'_, '_, '_, M> {
 pub(super) struct Leader<'scope, 'env, 'h, M: Model> {
     pub shared: &'env Shared<'h, M>,
     pub hand: Hand<'env, 'h, M>,
-    pub analysis: Vec<u64>,
+    pub early: Early,
     others: Others<'scope, 'env, 'h, M>,
-    lines: Lines,
-    committing: bool,
+    reports: Sender<Progress>,
     /// Seconds that a worker took for a state in the last round.
     pace: f64,
 }
@@ -78,11 +71,10 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
     pub fn new(
         shared: &'env Shared<'h, M>,
         scope: &'scope Scope<'scope, 'env>,
-        lines: Lines,
-        analysis: Vec<u64>,
+        reports: Sender<Progress>,
     ) -> Self {
         let others = Others { shared, scope, started: false, invited: false };
-        Self { shared, hand: Hand::new(shared, 0), analysis, others, lines, committing: false, pace: 0.0 }
+        Self { shared, hand: Hand::new(shared, 0), early: Early::default(), others, reports, pace: 0.0 }
     }
 
     pub fn lead(mut self) -> Result<Ending<M::Fault>, Error> {
@@ -113,7 +105,7 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
         if let Halt::Failed(_) = halt {
             return Err(halt);
         }
-        let saved = self.checkpoint().and_then(|()| self.await_commit());
+        let saved = self.shared.checkpoint().and_then(|()| self.shared.await_commit());
         saved.map_err(|halt| lock(&self.shared.halted).take().unwrap_or(halt))?;
         match self.shared.unless_stopped() {
             Err(_) => Ok(Ending::Stopped),
@@ -126,6 +118,9 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
         let (stop, frontier) = (&*shared.options.stop, &shared.frontier);
         if lock(&shared.status).resumed.is_some() {
             self.report();
+        }
+        if shared.analysis.get().is_some() {
+            return self.conclude();
         }
         let mut level = frontier.level();
         shared.with_seen(Phase::Settling, level + 1, |seen| seen.restore(stop))?;
@@ -151,8 +146,19 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
                 self.report();
             }
             if !more {
-                return self.verdict(Ending::Complete);
+                return self.conclude();
             }
+            if let Some(ending) = self.check_early()? {
+                return Ok(ending);
+            }
+        }
+    }
+
+    /// A violation that the search went on past is its answer, whatever the graph would say.
+    fn conclude(&mut self) -> Step<Ending<M::Fault>> {
+        match self.verdict(Ending::Complete)? {
+            Ending::Complete => self.analyse(),
+            ending => Ok(ending),
         }
     }
 
@@ -216,7 +222,7 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
         let mut claims = 0u64;
         self.hand.work(&mut |states| {
             (done, claims) = (done + u64::from(states), claims + 1);
-            if claims == 1 || claims % 16 == 0 {
+            if claims == 1 || claims.is_multiple_of(16) {
                 consider(None, done);
             }
         });
@@ -227,7 +233,7 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
     }
 
     /// Does what a pause was for. No other worker may be running.
-    pub fn attend(&mut self) -> Step<()> {
+    fn attend(&mut self) -> Step<()> {
         let shared = self.shared;
         if !shared.is_paused() {
             return Ok(());
@@ -237,41 +243,14 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
             return Err(Halt::Interrupted);
         }
         if shared.checkpoint_due.swap(false, SeqCst) {
-            self.checkpoint()?;
-            if shared.options.tuning.checkpoint_states.is_some() {
-                self.await_commit()?;
-            }
-        }
-        Ok(())
-    }
-
-    fn checkpoint(&mut self) -> Step<()> {
-        let shared = self.shared;
-        self.await_commit()?;
-        let (mut ledger, mut remaining) = (lock(&shared.ledger).clone(), shared.frontier.remaining());
-        ledger.elapsed += shared.began.elapsed();
-        if let Some((parent, _)) = lock(&shared.finding).as_ref().and_then(|finding| finding.parent) {
-            remaining.parts.push((parent.offset, parent.place.index..parent.place.index + 1));
-            remaining.faulty = true;
-        }
-        let saved = Saved { kind: shared.kind, ledger, remaining, analysis: self.analysis.clone() };
-        let snapshot =
-            shared.store.snapshot(&shared.seen.read().unwrap_or_else(PoisonError::into_inner), &saved)?;
-        self.committing = true;
-        self.lines.snapshots.send(snapshot).map_err(|_| Halt::Interrupted)
-    }
-
-    /// If the keeper has gone, it has left its error as the reason to halt.
-    fn await_commit(&mut self) -> Step<()> {
-        if std::mem::take(&mut self.committing) {
-            self.lines.committed.recv().map_err(|_| Halt::Interrupted)?;
+            shared.checkpoint()?;
         }
         Ok(())
     }
 
     fn report(&self) {
         // The caller's thread listens for as long as this one lives.
-        let _ = self.lines.reports.send(self.shared.progress());
+        let _ = self.reports.send(self.shared.progress());
     }
 
     /// The finding if there is one, else the first violation that the search went on past, else `otherwise`.

@@ -3,6 +3,8 @@
 //! The *leader* is worker 0. It goes from level to level, and calls the other workers in when a
 //! level is worth sharing. The *keeper* makes checkpoints durable. The caller's thread keeps the time.
 
+mod analyse;
+mod checkpoint;
 mod crew;
 mod expand;
 mod finding;
@@ -14,18 +16,22 @@ mod threads;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use trawl_storage::{RunDir, Seen, Store, lock};
 
+use self::checkpoint::Line;
 use self::crew::Crew;
 use self::finding::{Check, Finding};
 use self::frontier::{Frontier, Remaining};
 use self::ledger::{Ledger, Tally};
 pub(crate) use self::threads::run;
 use crate::budget::{Budget, resident};
+use crate::ctl::{Answer, Query};
+use crate::graph::Analysis;
+use crate::live::Checks;
 use crate::{Error, Model, Needs, Notice, Observer, OnViolation, Options, Phase, Progress, Totals, Trace};
 
 /// Why work cannot go on.
@@ -47,14 +53,23 @@ impl<E: Into<Error>> From<E> for Halt {
 
 pub(crate) type Step<T> = Result<T, Halt>;
 
+/// What is to be decided beside safety.
+#[derive(Clone, Copy)]
+pub(crate) enum Goal<'a> {
+    Safety,
+    Liveness(&'a Checks<'a>),
+    Ctl(&'a Query),
+}
+
 /// What must be the same for a checkpoint to be of use.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct Kind {
     actions: u32,
     lockstep: bool,
     lifo: bool,
     /// The counts of state and step atoms, if the state graph is recorded.
     atoms: Option<(u32, u32)>,
+    query: Option<String>,
 }
 
 /// The search's part of a checkpoint.
@@ -63,8 +78,8 @@ struct Saved {
     kind: Kind,
     ledger: Ledger,
     remaining: Remaining,
-    /// Where the analysis of the state graph has got to, in its own terms.
-    analysis: Vec<u64>,
+    /// Present once the search is complete and its graph is being analysed.
+    analysis: Option<Analysis>,
 }
 
 /// What progress reports say beside the counts.
@@ -98,6 +113,7 @@ impl<T> std::ops::Deref for Apart<T> {
 
 struct Shared<'h, M: Model> {
     model: &'h M,
+    goal: Goal<'h>,
     needs: Needs,
     kind: Kind,
     options: &'h Options,
@@ -115,7 +131,7 @@ struct Shared<'h, M: Model> {
     redo: AtomicU64,
     store: Apart<Store>,
     seen: Apart<RwLock<Seen>>,
-    /// Held by the worker that makes room.
+    /// Held by the worker that makes room, or that takes a checkpoint in an analysis.
     turn: Mutex<()>,
     frontier: Apart<Frontier>,
     crew: Apart<Crew>,
@@ -123,6 +139,11 @@ struct Shared<'h, M: Model> {
     /// The count of expanded states at which a checkpoint is due, under `Tuning::checkpoint_states`.
     checkpoint_at: AtomicU64,
     checkpoint_due: AtomicBool,
+    /// How many checkpoints have fallen due.
+    epoch: AtomicU64,
+    keeper: Mutex<Option<Line>>,
+    analysis: OnceLock<Mutex<Analysis>>,
+    answer: Mutex<Option<Answer>>,
     halted: Mutex<Option<Halt>>,
     finding: Mutex<Option<Finding<M::Fault>>>,
     passed: Mutex<Passed<'h, M::Fault>>,
@@ -157,6 +178,7 @@ impl<M: Model> Shared<'_, M> {
 
     fn ask_for_checkpoint(&self) {
         self.checkpoint_due.store(true, SeqCst);
+        self.epoch.fetch_add(1, Relaxed);
         self.pause.store(true, SeqCst);
     }
 

@@ -1,30 +1,31 @@
 //! Sets a search up from its directory, starts its threads, and keeps the time for them.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::{Mutex, RwLock};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::{Mutex, OnceLock, RwLock};
+use std::time::{Duration, Instant};
 use std::{io, panic, thread};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
-use trawl_storage::{Found, RunDir, Snapshot, Store, lock};
+use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
+use trawl_storage::{Found, RunDir, Store, lock};
 
+use super::checkpoint::Line;
 use super::frontier::{Frontier, Remaining};
-use super::leader::{Leader, Lines};
+use super::leader::Leader;
 use super::ledger::Ledger;
-use super::{Apart, Halt, Kind, Passed, Saved, Shared, Status};
+use super::{Apart, Goal, Halt, Kind, Passed, Saved, Shared, Status};
 use crate::budget::Budget;
+use crate::ctl::Answer;
 use crate::{Error, Hooks, Model, Notice, Options, Outcome, Phase, Progress};
 
 const TICK: Duration = Duration::from_millis(100);
-/// Data is synced this often between checkpoints, so that a stop finds little left to sync.
-const SYNC_EVERY: Duration = Duration::from_secs(2);
 
 pub(crate) fn run<'h, M: Model>(
     model: &M,
+    goal: Goal<'_>,
     dir: &RunDir,
     options: &Options,
     hooks: Hooks<'h, M::Fault>,
-) -> Result<Outcome<M::Fault>, Error> {
+) -> Result<(Outcome<M::Fault>, Option<Answer>), Error> {
     let Hooks { progress, mut violation, observer } = hooks;
     let mut violation = violation.as_mut().map(|hook| move |fault: &M::Fault, trace: &_| hook(fault, trace));
     let hooks = Hooks {
@@ -32,25 +33,25 @@ pub(crate) fn run<'h, M: Model>(
         violation: violation.as_mut().map(|hook| hook as _),
         observer: observer.map(|observer| observer as _),
     };
-    let (shared, analysis) = open(model, dir, options, hooks)?;
-    let shared = &shared;
+    let shared = &open(model, goal, dir, options, hooks)?;
     let ending = thread::scope(|scope| {
         let ((reports, reported), (snapshots, to_commit), (commits, committed)) =
             (unbounded(), unbounded(), unbounded());
         let keeper_reports = reports.clone();
         let keeper = thread::Builder::new().name("keeper".into());
         keeper
-            .spawn_scoped(scope, move || keep(shared, &to_commit, &commits, &keeper_reports))
+            .spawn_scoped(scope, move || shared.keep(&to_commit, &commits, &keeper_reports))
             .map_err(Error::Thread)?;
         let leader = evaluator(shared, 0).spawn_scoped(scope, move || {
             let _guard = Guard(shared, true);
-            Leader::new(shared, scope, Lines { reports, snapshots, committed }, analysis).lead()
+            *lock(&shared.keeper) = Some(Line { snapshots, committed, committing: false });
+            Leader::new(shared, scope, reports).lead()
         });
         let leader = leader.map_err(Error::Thread)?;
         keep_time(shared, &reported, progress);
         leader.join().unwrap_or_else(|cause| panic::resume_unwind(cause))
     })?;
-    Ok(Outcome { ending, progress: shared.progress() })
+    Ok((Outcome { ending, progress: shared.progress() }, lock(&shared.answer).take()))
 }
 
 pub(super) fn evaluator<M: Model>(shared: &Shared<'_, M>, index: usize) -> thread::Builder {
@@ -68,25 +69,33 @@ impl<M: Model> Drop for Guard<'_, '_, M> {
         }
         if leads {
             shared.crew.dismiss();
+            *lock(&shared.keeper) = None;
         }
     }
 }
 
 fn open<'h, M: Model>(
     model: &'h M,
+    goal: Goal<'h>,
     dir: &'h RunDir,
     options: &'h Options,
     hooks: Hooks<'h, M::Fault>,
-) -> Result<(Shared<'h, M>, Vec<u64>), Error> {
+) -> Result<Shared<'h, M>, Error> {
     let (began, needs, origin) = (Instant::now(), model.needs(), options.tuning.origin);
     let budget = Budget::new(model, options, hooks.observer.is_some())?;
-    let atoms = model.liveness().map(|liveness| (liveness.state_atoms, liveness.step_atoms));
-    let kind = Kind { actions: model.actions(), lockstep: needs.lockstep, lifo: options.lifo, atoms };
+    let (atoms, query) = match goal {
+        Goal::Ctl(query) => (Some((query.atoms().len() as u32, 0)), Some(query.text.clone())),
+        _ => (model.liveness().map(|liveness| (liveness.state_atoms, liveness.step_atoms)), None),
+    };
+    let kind = Kind { actions: model.actions(), lockstep: needs.lockstep, lifo: options.lifo, atoms, query };
     let (store, seen, found) = Store::open::<Saved>(dir, budget.plan)?;
     let mut status = Status::default();
     let Saved { mut ledger, remaining, analysis, .. } = match found {
         Found::Checkpoint(saved, _) if saved.kind.lifo != kind.lifo => {
             return Err(Error::Mismatch("it expands states in another order"));
+        }
+        Found::Checkpoint(saved, _) if saved.kind.query != kind.query => {
+            return Err(Error::Mismatch("it was taken for another formula"));
         }
         Found::Checkpoint(saved, _) if saved.kind != kind => {
             return Err(Error::Mismatch("it is of another model"));
@@ -99,18 +108,19 @@ fn open<'h, M: Model>(
         Found::Nothing | Found::Remains => {
             status.notices.extend(matches!(found, Found::Remains).then_some(Notice::StartedOver));
             let remaining = Remaining { chunks: origin..origin, queued: origin, ..Remaining::default() };
-            Saved { kind, ledger: Ledger::new(kind.actions, origin), remaining, analysis: Vec::new() }
+            Saved { kind: kind.clone(), ledger: Ledger::new(kind.actions, origin), remaining, analysis: None }
         }
     };
     if remaining.level == 0 {
         // The enumeration starts again, and the seen set knows those that it has had.
         ledger.generated = ledger.expanded;
     } else {
-        status.phase = Phase::Expanding;
+        status.phase = if analysis.is_some() { Phase::Analysing } else { Phase::Expanding };
     }
     status.spilled = seen.spilled();
-    let shared = Shared {
+    Ok(Shared {
         model,
+        goal,
         needs,
         kind,
         options,
@@ -130,39 +140,15 @@ fn open<'h, M: Model>(
         checkpoint_at: (ledger.expanded + options.tuning.checkpoint_states.unwrap_or(0).max(1)).into(),
         ledger: Apart(Mutex::new(ledger)),
         checkpoint_due: false.into(),
+        epoch: 0.into(),
+        keeper: Mutex::new(None),
+        analysis: analysis.map_or_else(OnceLock::new, |analysis| Mutex::new(analysis).into()),
+        answer: Mutex::new(None),
         halted: Mutex::new(None),
         finding: Mutex::new(None),
         passed: Mutex::new(Passed { hook: hooks.violation, first: None }),
         status: Mutex::new(status),
-    };
-    Ok((shared, analysis))
-}
-
-/// Commits snapshots until the leader is done. After one failed sync nothing is to be trusted, so it ends there.
-fn keep<M: Model>(
-    shared: &Shared<'_, M>,
-    snapshots: &Receiver<Snapshot>,
-    commits: &Sender<()>,
-    reports: &Sender<Progress>,
-) {
-    loop {
-        let done = match snapshots.recv_timeout(SYNC_EVERY) {
-            Ok(snapshot) => shared.store.commit(&snapshot).map(|()| {
-                let mut status = lock(&shared.status);
-                (status.checkpoints, status.last_checkpoint) =
-                    (status.checkpoints + 1, Some(SystemTime::now()));
-                drop(status);
-                // Nobody listens once the search is over.
-                let _ = (reports.send(shared.progress()), commits.send(()));
-            }),
-            Err(RecvTimeoutError::Timeout) => shared.store.sync(),
-            Err(RecvTimeoutError::Disconnected) => return,
-        };
-        if let Err(error) = done {
-            shared.halt(error.into());
-            return;
-        }
-    }
+    })
 }
 
 fn keep_time<M: Model>(

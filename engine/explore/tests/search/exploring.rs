@@ -29,7 +29,7 @@ fn fault_of(ending: Ending<Bad>) -> (Bad, Trace) {
 fn counts_equal_those_of_a_naive_search() {
     let constrained = Toy { admits: Box::new(|state| state % 7 != 3), ..Toy::scatter(60) };
     for toy in
-        [Toy::scatter(70), Toy::corridor(300, 9), Toy::corridor(2, 3000), Toy::corridor(1, 0), constrained]
+        [Toy::scatter(70), Toy::corridor(60, 25), Toy::corridor(2, 3000), Toy::corridor(1, 0), constrained]
     {
         let (levels, totals) = toy.naive();
         let mut widths = vec![0; totals.depth as usize];
@@ -139,7 +139,7 @@ fn the_first_fault_found_ends_the_search_with_the_counts_so_far() {
 
 #[test]
 fn stopping_anywhere_changes_no_count() {
-    for (seed, toy) in [Toy::scatter(70), Toy::corridor(300, 9), Toy::corridor(2, 1500)].iter().enumerate() {
+    for (seed, toy) in [Toy::scatter(70), Toy::corridor(60, 25), Toy::corridor(2, 1500)].iter().enumerate() {
         for seed in (0..4).map(|round| seed as u64 * 10 + round) {
             let (outcome, stops) = run_in_pieces(toy, seed, 2000, |random| any_options(toy, random));
             assert_eq!((outcome.ending, outcome.progress.totals), (Ending::Complete, toy.naive().1));

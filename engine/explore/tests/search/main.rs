@@ -1,6 +1,10 @@
 //! The search, on models written in Rust.
 
+mod ctl;
 mod exploring;
+mod fake_disk;
+mod faults;
+mod liveness;
 mod toy;
 
 use tempfile::TempDir;
