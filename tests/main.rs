@@ -1,6 +1,7 @@
 //! Tests of the real binary, as its users run it. They need neither Java nor the public corpus.
 
 mod check;
+mod ctl;
 mod java;
 mod provers;
 mod resume;

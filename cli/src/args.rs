@@ -25,6 +25,8 @@ pub enum Command {
     Check(Box<Check>),
     /// Go on with a stopped run, or print the result of a finished one
     Resume(Resume),
+    /// Check a CTL formula over a TLA+ model or a Kripke structure
+    Ctl(Box<Ctl>),
     /// Write a first configuration for a spec
     Init(Init),
     /// Report a spec's syntax, name and level errors
@@ -203,6 +205,27 @@ pub struct Resume {
     /// Show what each action generated
     #[arg(long)]
     pub coverage: bool,
+    #[command(flatten)]
+    pub means: Means,
+}
+
+#[derive(Args)]
+pub struct Ctl {
+    /// A spec, whose state predicates are the atoms, or a Kripke structure in JSON
+    pub file: PathBuf,
+    /// As in 'AG EF Idle' or 'E a U b'
+    pub formula: String,
+    #[command(flatten)]
+    pub model: Model,
+    /// Also apply this state or action constraint (repeatable)
+    #[arg(long = "constraint", value_name = "EXPR", allow_hyphen_values = true)]
+    pub constraints: Vec<String>,
+    /// The run directory [default: one for this model and formula under .trawl]
+    #[arg(long, value_hint = ValueHint::DirPath)]
+    pub dir: Option<PathBuf>,
+    /// Discard an unfinished run and start over
+    #[arg(long)]
+    pub fresh: bool,
     #[command(flatten)]
     pub means: Means,
 }

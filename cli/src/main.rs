@@ -43,6 +43,7 @@ fn run(words: &[OsString]) -> u8 {
     let outcome = match command {
         Command::Check(check) => commands::check::check(*check, json),
         Command::Resume(resume) => commands::check::resume(resume, json),
+        Command::Ctl(ctl) => commands::ctl::ctl(*ctl, json),
         Command::Init(init) => commands::spec::init(init, json),
         Command::Parse(parse) => commands::spec::parse(parse, json),
         Command::Eval(eval) => commands::spec::eval(eval, json),

@@ -1,6 +1,7 @@
 //! One function for each command. Each returns its exit status, or a problem for `main` to show.
 
 pub mod check;
+pub mod ctl;
 pub mod manual;
 pub mod provers;
 pub mod runs;
@@ -55,7 +56,7 @@ impl Additions {
                     "the trace in {run} has states 1 to {last}, so no state {step}"
                 )));
             };
-            variation.from = Some(state.clone());
+            variation.from = Some(state);
         }
         Ok(())
     }

@@ -15,9 +15,9 @@ pub fn trace(arguments: args::Trace, json: bool) -> Result<u8> {
     }
     let mut trace = report.trace.clone();
     if let Some(states) = report.unaliased.as_ref().filter(|_| arguments.no_alias) {
-        trace.steps.iter_mut().zip(states).for_each(|(step, state)| step.state.clone_from(state));
+        trace = trace.map(|at, _| states[at].clone());
     }
-    let own: Vec<String> = trace.steps[0].state.iter().map(|(name, _)| name.clone()).collect();
+    let own: Vec<String> = trace.steps[0].state().into_iter().map(|(name, _)| name).collect();
     let added = add_columns(&mut trace, &saved, &arguments.expressions)?;
     if let Some(name) =
         arguments.hide.iter().chain(&arguments.only).find(|name| !own.contains(name) && !added.contains(name))
@@ -27,21 +27,19 @@ pub fn trace(arguments: args::Trace, json: bool) -> Result<u8> {
     }
     let is_wanted = |name| (arguments.only.is_empty() && !arguments.actions) || arguments.only.contains(name);
     let hidden: Vec<_> = own.iter().filter(|name| !is_wanted(*name)).chain(&arguments.hide).collect();
-    trace.steps.iter_mut().for_each(|step| step.state.retain(|(name, _)| !hidden.contains(&name)));
+    let trace = trace.map(|_, state| state.into_iter().filter(|(name, _)| !hidden.contains(&name)).collect());
 
     match if json { TraceFormat::Json } else { arguments.format } {
         TraceFormat::Json => json::report_with(report, &trace, json!({})),
-        TraceFormat::Tla => show::raw_out(|out| write!(out, "{}", module(&mut trace))),
+        TraceFormat::Tla => show::raw_out(|out| write!(out, "{}", module(&trace))),
         TraceFormat::Text => {
-            let detail = match (arguments.actions && trace.steps[0].state.is_empty(), arguments.changes) {
+            let detail = match (arguments.actions && trace.steps[0].state().is_empty(), arguments.changes) {
                 (true, _) => Detail::Actions,
                 (_, true) => Detail::Changes,
                 _ => Detail::States,
             };
             let layout = Layout { detail, source: arguments.source };
-            show::out(|out| {
-                report.problem.iter().try_for_each(|problem| result::finding(out, problem, &trace, layout))
-            });
+            show::out(|out| result::outcome(out, report, &trace, layout));
         }
     }
     Ok(0)
@@ -59,25 +57,28 @@ fn add_columns(trace: &mut Trace, saved: &Saved, expressions: &[String]) -> Resu
         {
             return Err(problem.clone());
         }
-        for (step, value) in trace.steps.iter_mut().zip(column.values) {
+        *trace = trace.map(|at, mut state| {
+            let value = column.values[at].clone();
             let value =
                 value.unwrap_or_else(|problem| Value::Str(format!("error: {}", problem.message.text)));
-            step.state.retain(|(name, _)| *name != column.name);
-            step.state.push((column.name.clone(), value));
-        }
+            state.retain(|(name, _)| *name != column.name);
+            state.push((column.name.clone(), value));
+            state
+        });
         names.push(column.name);
     }
     Ok(names)
 }
 
 /// A module that defines the trace. A bare expression gets a field name that TLA+ accepts.
-fn module(trace: &mut Trace) -> String {
-    for (at, (name, _)) in trace.steps.iter_mut().flat_map(|step| step.state.iter_mut().enumerate()) {
+fn module(trace: &Trace) -> String {
+    let mut all: Vec<_> = trace.states().collect();
+    for (at, (name, _)) in all.iter_mut().flat_map(|state| state.iter_mut().enumerate()) {
         if !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {
             *name = format!("expression{}", at + 1);
         }
     }
-    let states = || trace.steps.iter().map(|step| &step.state);
+    let states = || all.iter();
     let labels =
         trace.steps.iter().map(|step| trace.action(step).map_or("initial".into(), |action| action.label()));
     let actions = Value::Tuple(labels.map(Value::Str).collect()).pretty(100, 0);

@@ -267,7 +267,7 @@ impl Console {
 
     fn wording(&self, problem: &Problem, trace: &Trace) -> wording::Wording {
         let initial = if let [only] = &trace.steps[..] {
-            Some(state_text(&only.state, self.voice.width))
+            Some(state_text(&only.state(), self.voice.width))
         } else {
             None
         };
@@ -297,7 +297,7 @@ impl Console {
         crate::show::raw_out(|out| {
             trace.steps.iter().zip(1..).try_for_each(|(step, number): (_, u64)| {
                 let (label, state) =
-                    (wording::label(trace.action(step)), state_text(&step.state, self.voice.width));
+                    (wording::label(trace.action(step)), state_text(&step.state(), self.voice.width));
                 writeln!(
                     out,
                     "{}",

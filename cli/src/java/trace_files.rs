@@ -33,8 +33,9 @@ impl Format {
 
     pub fn text(self, trace: &Trace, path: &Path, spec: &Path) -> String {
         let [name, spec] = [path, spec].map(|path| path.file_stem().unwrap_or_default().to_string_lossy());
-        let states = || trace.steps.iter().map(|step| &step.state);
-        let variables: Vec<_> = trace.steps[0].state.iter().map(|(name, _)| name.as_str()).collect();
+        let all: Vec<_> = trace.states().collect();
+        let states = || all.iter();
+        let variables: Vec<_> = all[0].iter().map(|(name, _)| name.as_str()).collect();
         let extension =
             |body: String| format!("---- MODULE {name} ----\nEXTENDS {spec}, Integers, TLC\n\n{body}====\n");
         match self {
@@ -91,9 +92,8 @@ fn record<const N: usize>(fields: [(&str, Value); N]) -> Vec<(String, Value)> {
 
 /// The value of `TLCExt!CounterExample`.
 fn counterexample(trace: &Trace) -> Value {
-    let state = |at: usize| {
-        Value::Tuple(vec![Value::Int(at as i32 + 1), Value::Record(trace.steps[at].state.clone())])
-    };
+    let state =
+        |at: usize| Value::Tuple(vec![Value::Int(at as i32 + 1), Value::Record(trace.steps[at].state())]);
     let edge = |(from, action, to): (usize, &Action, usize)| {
         let place = &action.place;
         let location = record([

@@ -49,7 +49,10 @@ pub fn report_with(report: &Report, trace: &Trace, more: Value) {
             }
         }),
     });
-    print(&Whole { head: merge([head, figures(&report.figures), tail, more]), trace: Steps(trace) });
+    print(&Whole {
+        head: merge([head, figures(&report.figures), tail, json!(report.ctl), more]),
+        trace: Steps(trace),
+    });
 }
 
 /// Written step by step, since a trace can be long.
@@ -63,7 +66,7 @@ impl Serialize for Steps<'_> {
                 "step": number,
                 "action": action.map(|action| action.label()),
                 "location": action.map(|action| place(&action.place)),
-                "state": state_json(&step.state),
+                "state": state_json(&step.state()),
             })
         }))
     }

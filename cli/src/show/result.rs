@@ -46,6 +46,28 @@ pub fn finding(out: &mut dyn Write, problem: &Problem, trace: &Trace, layout: La
     trace::write(out, trace, layout)
 }
 
+pub fn ctl_headline(formula: &str, holds: bool, holds_in_any: bool) -> String {
+    let (style, places) = match (holds, holds_in_any) {
+        (true, _) => (GOOD, "every start state"),
+        (_, true) => (BAD, "some start states, but not in all"),
+        _ => (BAD, "no start state"),
+    };
+    format!("{style}{} holds in {places}.{style:#}", inert(formula))
+}
+
+/// What a report found, with `trace` in the place of its own.
+pub fn outcome(out: &mut dyn Write, report: &Report, trace: &Trace, layout: Layout) -> io::Result<()> {
+    let Some(answer) = &report.ctl else {
+        return report.problem.iter().try_for_each(|problem| finding(out, problem, trace, layout));
+    };
+    writeln!(out, "{}", ctl_headline(&answer.formula, answer.holds, answer.holds_in_any))?;
+    writeln!(out, "It holds in {}.", counted(answer.satisfying, "reachable state"))?;
+    if !trace.steps.is_empty() {
+        writeln!(out, "\n{}:\n", if answer.holds { "A witness" } else { "A counterexample" })?;
+    }
+    trace::write(out, trace, layout)
+}
+
 /// Prints the result as text, or as JSON with any error also on stderr, and returns the exit status.
 pub fn report(report: &Report, json: bool, with_coverage: bool) -> u8 {
     let problems = report.problem.iter().chain(&report.afterwards);
@@ -62,8 +84,8 @@ pub fn report(report: &Report, json: bool, with_coverage: bool) -> u8 {
 
 fn write(out: &mut dyn Write, report: &Report, with_coverage: bool) -> io::Result<()> {
     let figures = &report.figures;
-    if let Some(problem) = report.problem.as_ref().filter(|_| !report.went_on) {
-        finding(out, problem, &report.trace, Layout::default())?;
+    if !report.went_on {
+        outcome(out, report, &report.trace, Layout::default())?;
     }
     if let Some(problem) = &report.afterwards {
         finding(out, problem, &Trace::default(), Layout::default())?;
@@ -72,6 +94,7 @@ fn write(out: &mut dyn Write, report: &Report, with_coverage: bool) -> io::Resul
         writeln!(out, "{}\n", coverage(&figures.coverage))?;
     }
     match (&report.problem, report.stop) {
+        _ if report.ctl.is_some() => {}
         (Some(_), _) if report.went_on => {
             writeln!(out, "{BAD}{} found.{BAD:#}", counted(figures.violations, "violation"))?
         }

@@ -29,7 +29,9 @@ pub fn write(out: &mut dyn Write, trace: &Trace, layout: Layout) -> io::Result<(
     for (step, number) in trace.steps.iter().zip(1..) {
         heading(out, &format!("State {number}"), trace.action(step), layout)?;
         if layout.detail != Detail::Actions {
-            state(out, before.replace(&step.state), &step.state, layout.detail)?;
+            let now = step.state();
+            state(out, before.as_ref(), &now, layout.detail)?;
+            before = Some(now);
             writeln!(out)?;
         }
     }

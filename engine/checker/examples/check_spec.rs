@@ -26,7 +26,7 @@ fn main() -> ExitCode {
     }
     for step in &report.trace.steps {
         let action = report.trace.action(step).map_or("initial".into(), |action| action.label());
-        println!("\n{action}\n{}", state_text(&step.state, 80));
+        println!("\n{action}\n{}", state_text(&step.state(), 80));
     }
     ExitCode::from(report.exit_code())
 }

@@ -41,7 +41,7 @@ pub fn evaluate(
         let mut session = Session::load(request, &[expressions, &["FALSE".into()]].concat(), options)?;
         let never = session.expressions.pop();
         Arc::make_mut(&mut session.program).checks = Checks { init: never, next: never, ..Checks::default() };
-        let model = session.compile(session.settings(options), None)?;
+        let model = session.compile(session.settings(options))?;
         let value = |&def: &trawl_model::DefId| {
             let (program, name) = (&session.program, session.program[def].name.clone());
             if program.level(program[def].body, &mut |_| Level::Constant) != Level::Constant {

@@ -1,6 +1,7 @@
 //! What a run says on the way and at the end.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use trawl_eval::{State, Value};
@@ -86,6 +87,7 @@ pub struct Report {
     /// The same states without the ALIAS, if there is one.
     pub unaliased: Option<Vec<State>>,
     pub figures: Figures,
+    pub ctl: Option<crate::CtlAnswer>,
     /// Whether the search went on past `problem`, which was sent as an [`Event::Violation`].
     pub went_on: bool,
     /// Whether the run directory holds a run that can go on.
@@ -123,10 +125,10 @@ impl Report {
     }
 
     /// The values of the model's own variables at a step of the trace.
-    pub fn variables_at(&self, step: usize) -> Option<&State> {
+    pub fn variables_at(&self, step: usize) -> Option<State> {
         match &self.unaliased {
-            Some(states) => states.get(step),
-            None => self.trace.steps.get(step).map(|step| &step.state),
+            Some(states) => states.get(step).cloned(),
+            None => self.trace.steps.get(step).map(Step::state),
         }
     }
 }
@@ -147,16 +149,46 @@ pub struct Trace {
 }
 
 impl Trace {
+    pub fn push(&mut self, action: Option<usize>, state: State) {
+        let (names, values): (Vec<_>, Vec<_>) = state.into_iter().unzip();
+        let shared = self.steps.last().map(|last| last.names.clone()).filter(|shared| **shared == *names);
+        // A fresh allocation, since the one that `unzip` made has room to spare.
+        let values = values.as_slice().into();
+        self.steps.push(Step { action, names: shared.unwrap_or_else(|| names.into()), values });
+    }
+
+    pub fn states(&self) -> impl Iterator<Item = State> {
+        self.steps.iter().map(Step::state)
+    }
+
+    /// The same behaviour with other states, each made from its index and the state that it replaces.
+    pub fn map(&self, mut replace: impl FnMut(usize, State) -> State) -> Self {
+        let mut trace = Self { steps: Vec::new(), lasso: self.lasso, actions: self.actions.clone() };
+        self.steps
+            .iter()
+            .enumerate()
+            .for_each(|(at, step)| trace.push(step.action, replace(at, step.state())));
+        trace
+    }
+
     pub fn action(&self, step: &Step) -> Option<&Action> {
         self.actions.get(step.action?)
     }
 }
 
+/// One state. Steps share their variables' names, so that a long trace fits a small budget.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     /// An index into [`Trace::actions`], or `None` in the first state.
     pub action: Option<usize>,
-    pub state: State,
+    names: Arc<[String]>,
+    values: Box<[Value]>,
+}
+
+impl Step {
+    pub fn state(&self) -> State {
+        self.names.iter().cloned().zip(self.values.iter().cloned()).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

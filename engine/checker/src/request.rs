@@ -75,6 +75,8 @@ pub struct Variation {
     /// The one state to start from, in place of the initial states.
     pub from: Option<State>,
     pub replay: Option<Replay>,
+    /// A CTL formula over the spec's state predicates, checked in place of what the configuration checks.
+    pub ctl: Option<String>,
 }
 
 /// A trace to which the search is confined.

@@ -118,7 +118,8 @@ impl Saved {
     /// The trace, as a path for another check to follow.
     fn replay(&self) -> Result<Replay> {
         let report = self.counterexample()?;
-        let states = (0..).map_while(|step| report.variables_at(step)).map(state_json).collect();
+        let states =
+            (0..).map_while(|step| report.variables_at(step)).map(|state| state_json(&state)).collect();
         Ok(Replay { states, open_ended: false })
     }
 
@@ -128,7 +129,7 @@ impl Saved {
         let trace = trawl_explore::Trace::from(&self.result()?.trace);
         on_large_stack(|| {
             let session = Session::reload(&self.model, expressions, options)?;
-            let model = session.compile(session.settings(options), None)?;
+            let model = session.compile(session.settings(options))?;
             let column = |&def: &trawl_model::DefId| {
                 let at =
                     |step| model.evaluate(def, Some((&trace, step))).map_err(|fault| session.problem(&fault));

@@ -1,6 +1,7 @@
 //! One process's share of a check: constants, assumptions, the search and postconditions.
 
 use trawl_eval::Settings;
+use trawl_explore::ctl::Answer;
 use trawl_explore::{Ending, Hooks, Model, Observer, Outcome, Progress, RunDir, Totals};
 
 use crate::dump::Dumper;
@@ -8,7 +9,7 @@ use crate::guided::Guided;
 use crate::session::Session;
 use crate::store::{Beacon, StoredResult};
 use crate::tla::{Fault, TlaModel};
-use crate::{Event, Figures, Kind, Message, Options, Problem, Report, Result, Stop};
+use crate::{CtlAnswer, Event, Figures, Kind, Message, Options, Problem, Report, Result, Stop};
 
 /// An `Err`, or a report that is `resumable`, leaves the run unfinished.
 pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options) -> Result<StoredResult> {
@@ -20,7 +21,12 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
         Err(problem) => return Ok(StoredResult { report: problem.into(), ..StoredResult::default() }),
     };
     let mut figures = Figures { budget: settings.memory, ..Figures::default() };
-    if !model.has_behaviour() {
+    if !model.has_behaviour() && session.ctl.is_some() {
+        return Err(Problem::new(
+            Kind::Config(151),
+            "the configuration names no behaviour for the formula to hold in",
+        ));
+    } else if !model.has_behaviour() {
         return conclude(session, &model, Ending::Complete, &Totals::default(), figures);
     }
     figures.history = Beacon::last_shown(dir.path()).map(|shown| shown.history).unwrap_or_default();
@@ -55,12 +61,14 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
     let plan = plan(session, &settings, options);
     let observer = dumper.as_mut().map(|dumper| dumper as &mut (dyn Observer + Send));
     let hooks = Hooks { progress: Some(&mut progress), violation: Some(&mut violation), observer };
-    let outcome = if guided.is_plain() {
-        trawl_explore::search(&model, dir, &plan, hooks)
-    } else {
-        trawl_explore::search(&guided, dir, &plan, hooks)
+    let outcome = match &session.ctl {
+        Some((query, _)) => trawl_explore::ctl::check(&guided, query, dir, &plan, hooks),
+        None if guided.is_plain() => {
+            trawl_explore::search(&model, dir, &plan, hooks).map(|outcome| (outcome, None))
+        }
+        None => trawl_explore::search(&guided, dir, &plan, hooks).map(|outcome| (outcome, None)),
     };
-    let Outcome { mut ending, progress } = match outcome {
+    let (Outcome { mut ending, progress }, answer) = match outcome {
         Ok(outcome) => outcome,
         Err(error) if !dir.has_checkpoint().unwrap_or(false) => return Err(error.into()),
         Err(error) => {
@@ -79,7 +87,10 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
         }
         _ => {}
     }
-    let result = conclude(session, &model, ending, &progress.totals, figures)?;
+    let result = match answer {
+        Some(answer) => conclude_ctl(session, &model, answer, figures)?,
+        None => conclude(session, &model, ending, &progress.totals, figures)?,
+    };
     dumper.map_or(Ok(()), Dumper::finish)?;
     Ok(result)
 }
@@ -87,7 +98,7 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
 /// Compiles the model and checks its assumptions.
 fn prepare(session: &Session, settings: &Settings, options: &Options) -> Result<TlaModel> {
     let (checks, variation) = (&session.program.checks, &session.stored.request.variation);
-    let mut model = session.compile(settings.clone(), None)?;
+    let mut model = session.compile(settings.clone())?;
     if model.liveness().is_some() && !variation.no_liveness {
         let warn = |code, text| options.tell(Event::Warning(&Message { code, ..Message::warning(text) }));
         if checks.symmetry.is_some() && variation.symmetry_with_liveness {
@@ -98,7 +109,7 @@ fn prepare(session: &Session, settings: &Settings, options: &Options) -> Result<
         } else if checks.symmetry.is_some() {
             warn(None, "SYMMETRY can hide violations of liveness properties, so this run does not use it");
             drop(model);
-            model = session.compile(Settings { use_symmetry: false, ..settings.clone() }, None)?;
+            model = session.compile(Settings { use_symmetry: false, ..settings.clone() })?;
         }
         if !(checks.constraints.is_empty() && checks.action_constraints.is_empty()) {
             warn(Some(2284), "a constraint can hide violations of liveness properties");
@@ -202,7 +213,33 @@ pub(crate) fn conclude(
     }
     if report.problem.as_ref().is_some_and(|problem| problem.kind == Kind::Interrupted) {
         report.resumable = true;
-    } else if !trace.steps.is_empty() {
+        trace.steps.clear();
+    }
+    with_trace(session, model, report, trace)
+}
+
+fn conclude_ctl(
+    session: &Session,
+    model: &TlaModel,
+    answer: Answer,
+    figures: Figures,
+) -> Result<StoredResult> {
+    let Answer { holds, holds_in_any, satisfying, path } = answer;
+    let formula = session.stored.request.variation.ctl.clone().unwrap_or_default();
+    let mut problem = Problem::new(Kind::Liveness, "The formula is false in an initial state.");
+    problem.name = Some(formula.clone());
+    let ctl = Some(CtlAnswer { formula, holds, holds_in_any, satisfying });
+    let report = Report { problem: (!holds).then_some(problem), ctl, figures, ..Report::default() };
+    with_trace(session, model, report, path.unwrap_or_default())
+}
+
+fn with_trace(
+    session: &Session,
+    model: &TlaModel,
+    mut report: Report,
+    trace: trawl_explore::Trace,
+) -> Result<StoredResult> {
+    if !trace.steps.is_empty() {
         report.trace = session.trace(model, &trace)?;
         if session.program.checks.alias.is_some() {
             report.unaliased = Some(Session::states(model, &trace, false)?);

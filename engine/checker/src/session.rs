@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use trawl_eval::{During, Output, STACK, Settings};
+use trawl_explore::ctl::Query;
 use trawl_model::{DefId, Disk, Files, Level, Override, Program};
 
 use crate::store::{StoredFile, StoredModel};
 use crate::tla::{Fault, TlaModel};
-use crate::{
-    Action, Coverage, Event, Kind, Lasso, Message, Options, Place, Problem, Request, Result, Step, Trace,
-};
+use crate::{Action, Coverage, Event, Kind, Lasso, Message, Options, Place, Problem, Request, Result, Trace};
 
 /// Runs `work` on a thread whose stack is large enough to load and evaluate.
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
@@ -26,6 +25,8 @@ pub struct Session {
     pub stored: StoredModel,
     /// One for each of the expressions that it was loaded with.
     pub expressions: Vec<DefId>,
+    /// The request's CTL formula, and the definitions of its atoms.
+    pub ctl: Option<(Query, Vec<DefId>)>,
 }
 
 impl Session {
@@ -66,6 +67,8 @@ impl Session {
                 _ => program.checks.constraints.push(constraint),
             }
         }
+        let query = variation.ctl.as_deref().map(crate::ctl::query).transpose()?;
+        let atoms = query.as_ref().map(|query| crate::ctl::aim_at(&mut program, query)).transpose()?;
         let stored = StoredModel {
             request: request.clone(),
             base: std::env::current_dir().unwrap_or_default(),
@@ -76,7 +79,12 @@ impl Session {
             seed: variation.seed.unwrap_or_else(|| fastrand::u64(..)),
             texts: program.texts.clone(),
         };
-        Ok(Self { program: Arc::new(program), stored, expressions: expressions.to_vec() })
+        Ok(Self {
+            program: Arc::new(program),
+            stored,
+            expressions: expressions.to_vec(),
+            ctl: query.zip(atoms),
+        })
     }
 
     pub fn checks_deadlock(&self) -> bool {
@@ -111,7 +119,8 @@ impl Session {
         }
     }
 
-    pub fn compile(&self, settings: Settings, atoms: Option<&[DefId]>) -> Result<TlaModel> {
+    pub fn compile(&self, settings: Settings) -> Result<TlaModel> {
+        let atoms = self.ctl.as_ref().map(|(_, atoms)| &atoms[..]);
         TlaModel::compile(&self.program, settings, &self.expressions, atoms)
             .map_err(|fault| self.problem(&fault))
     }
@@ -145,13 +154,19 @@ impl Session {
                 actions.len() - 1
             })
         };
-        let states = Self::states(model, trace, true)?.into_iter().zip(&trace.steps);
-        let steps = states.map(|(state, step)| Step { action: step.action.map(&mut index), state }).collect();
+        // An alias may read the whole trace. Without one, only a few states need be whole at a time.
+        let batch = if self.program.checks.alias.is_some() { usize::MAX } else { 1024 };
+        let mut words = Trace::default();
+        for steps in trace.steps.chunks(batch) {
+            let back_to = trace.back_to.filter(|_| steps.len() == trace.steps.len());
+            let states = Self::states(model, &trawl_explore::Trace { steps: steps.to_vec(), back_to }, true)?;
+            steps.iter().zip(states).for_each(|(step, state)| words.push(step.action.map(&mut index), state));
+        }
         let lasso = trace.back_to.map(|(step, action)| match action {
             Some(action) => Lasso::Back { step, action: index(action) },
             None => Lasso::Stutter,
         });
-        Ok(Trace { steps, lasso, actions })
+        Ok(Trace { lasso, actions, ..words })
     }
 
     pub fn init_coverage(&self) -> Option<Coverage> {
