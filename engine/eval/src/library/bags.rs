@@ -51,7 +51,7 @@ pub const EXTENSIONS: &[Native] = &[on_operands("FoldBag", 3, PURE, folds::bag)]
 type Entries = SmallVec<[(Val, Val); 16]>;
 
 impl Machine<'_> {
-    pub(super) fn bag(&mut self, operator: &str, value: Val) -> Res<Val> {
+    fn bag(&mut self, operator: &str, value: Val) -> Res<Val> {
         let table = self.tabulated(operator, value)?;
         if is_bag(table) { Ok(table) } else { Err(self.expected(operator, "a bag", value)) }
     }

@@ -1,9 +1,9 @@
 //! Folds, in the order in which TLC feeds them.
 
-use crate::failure::Res;
+use crate::failure::{Failed, Res};
 use crate::ir::Argument;
 use crate::machine::{GARBAGE, Machine};
-use crate::word::{Mark, Val};
+use crate::word::{Kind, Mark, Val};
 
 /// The running result of a fold. What earlier rounds built is freed, or a long fold would keep every version.
 struct Running {
@@ -60,6 +60,31 @@ fn over_set(m: &mut Machine<'_>, op: &Argument, base: Val, set: Val, function: O
     Ok(running.value)
 }
 
+/// Specs match these messages with `AssertError`.
+fn misplaced(m: &mut Machine<'_>, place: &str, operator: &str, kind: &str, found: Val) -> Failed {
+    let found = m.show(found);
+    m.fail_in_library(format!(
+        "The {place} argument of {operator} should be a {kind}, but instead it is:\n{found}"
+    ))
+}
+
+fn table(m: &mut Machine<'_>, operator: &str, kind: &str, value: Val) -> Res<Val> {
+    if value.is_function() {
+        m.tabulated(operator, value)
+    } else {
+        Err(misplaced(m, "third", operator, kind, value))
+    }
+}
+
+fn items(m: &mut Machine<'_>, place: &str, operator: &str, value: Val) -> Res<&'static [Val]> {
+    let value = if value.is_function() { m.tabulated(operator, value)? } else { value };
+    if value.kind() == Kind::Tuple {
+        Ok(value.items())
+    } else {
+        Err(misplaced(m, place, operator, "sequence", value))
+    }
+}
+
 pub fn set(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
     let [base, set] = m.operands(&args[1..])?;
     m.require_set("FoldSet", set)?;
@@ -68,7 +93,7 @@ pub fn set(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
 
 pub fn function(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
     let [base, function] = m.operands(&args[1..])?;
-    let values = m.tabulated("FoldFunction", function)?.items();
+    let values = table(m, "FoldFunction", "function", function)?.items();
     result_last(m, &args[0], base, values.iter().copied())
 }
 
@@ -83,31 +108,37 @@ pub fn function_on_set(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
 
 pub fn left(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
     let [base, sequence] = m.operands(&args[1..])?;
-    let items = m.sequence("FoldLeft", sequence)?.items();
+    let items = items(m, "third", "FoldLeft", sequence)?;
     result_first(m, &args[0], base, items.iter().copied())
 }
 
 pub fn right(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
     let [sequence, base] = m.operands(&args[1..])?;
-    let items = m.sequence("FoldRight", sequence)?.items();
+    let items = items(m, "second", "FoldRight", sequence)?;
     result_last(m, &args[0], base, items.iter().rev().copied())
 }
 
 pub fn left_domain(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
     let [base, sequence] = m.operands(&args[1..])?;
-    let length = m.sequence("FoldLeftDomain", sequence)?.items().len() as i32;
+    let length = items(m, "third", "FoldLeftDomain", sequence)?.len() as i32;
     result_first(m, &args[0], base, (1..=length).map(Val::int))
 }
 
 pub fn right_domain(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
     let [sequence, base] = m.operands(&args[1..])?;
-    let length = m.sequence("FoldRightDomain", sequence)?.items().len() as i32;
+    let length = items(m, "second", "FoldRightDomain", sequence)?.len() as i32;
     result_last(m, &args[0], base, (1..=length).rev().map(Val::int))
 }
 
 pub fn bag(m: &mut Machine<'_>, args: &[Argument]) -> Res<Val> {
     let [base, bag] = m.operands(&args[1..])?;
-    let bag = m.bag("FoldBag", bag)?;
+    let bag = table(m, "FoldBag", "bag", bag)?;
+    if let Some(at) = bag.items().iter().position(|count| count.as_int().is_none_or(|count| count < 1)) {
+        let (element, count) = (m.show(bag.key(at)), m.show(bag.items()[at]));
+        return Err(m.fail_in_library(format!(
+            "Applying FoldBag to the following value,\nwhich is not an element of Nat:\n{count} (in: {element}:>{count})"
+        )));
+    }
     let copies = |(at, count): (usize, &Val)| std::iter::repeat_n(bag.key(at), count.payload() as usize);
     result_first(m, &args[0], base, bag.items().iter().enumerate().flat_map(copies))
 }

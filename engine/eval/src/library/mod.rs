@@ -110,6 +110,7 @@ fn natives(module: &str) -> &'static [Native] {
         "Relation" => graphs::RELATION,
         "TransitiveClosure" => graphs::TRANSITIVE_CLOSURE,
         "VectorClocks" => clocks::VECTOR_CLOCKS,
+        "Statistics" => numbers::STATISTICS,
         "SVG" => drawing::SVG,
         "GraphViz" => drawing::GRAPHVIZ,
         _ => &[],

@@ -1,4 +1,4 @@
-//! Bitwise, Combinatorics and DyadicRationals.
+//! Bitwise, Combinatorics, DyadicRationals and Statistics.
 
 use super::{Native, PURE, on_values};
 use crate::failure::Res;
@@ -31,6 +31,8 @@ pub const COMBINATORICS: &[Native] = &[on_values("choose", 2, PURE, |m, args| {
 
 pub const DYADIC_RATIONALS: &[Native] = &[on_values("Reduce", 1, PURE, reduce)];
 
+pub const STATISTICS: &[Native] = &[on_values("ChiSquare", 3, PURE, chi_square)];
+
 fn and(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {
     m.integers("&", args).map(|[a, b]| Val::int(a & b))
 }
@@ -60,4 +62,41 @@ fn reduce(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {
         Ok(divisor @ 1..) => m.record(&[("num", Val::int(num / divisor)), ("den", Val::int(den / divisor))]),
         _ => Err(m.expected("Reduce", "a fraction with a positive denominator", args[0])),
     }
+}
+
+/// Pearson's test, with the expected counts scaled to the actual total.
+fn chi_square(m: &mut Machine<'_>, args: &[Val]) -> Res<Val> {
+    let name = "ChiSquare";
+    let mut counts = |table| -> Res<Vec<f64>> {
+        m.tabulated(name, table)?.items().iter().map(|&count| Ok(m.natural(name, count)? as f64)).collect()
+    };
+    let (expected, actual) = (counts(args[0])?, counts(args[1])?);
+    if expected.len() < 2 || expected.len() != actual.len() || expected.contains(&0.0) {
+        return Err(m.expected(name, "two or more positive counts, one for each actual count", args[0]));
+    }
+    let alpha = m.text(name, args[2])?.parse().ok().filter(|&alpha| 0.0 < alpha && alpha <= 0.5);
+    let alpha: f64 = alpha.ok_or_else(|| m.expected(name, "a number above 0 and up to 0.5", args[2]))?;
+    let scale = actual.iter().sum::<f64>() / expected.iter().sum::<f64>();
+    let deviation = |(share, count): (&f64, &f64)| (count - share * scale).powi(2) / (share * scale);
+    let statistic = expected.iter().zip(&actual).map(deviation).sum();
+    Ok(Val::bool(chi_square_tail(expected.len() - 1, statistic) >= alpha))
+}
+
+/// The chance of a statistic at least this large, by the series of the lower incomplete gamma function.
+fn chi_square_tail(freedom: usize, statistic: f64) -> f64 {
+    let (shape, x) = (freedom as f64 / 2.0, statistic / 2.0);
+    let odd_part = if freedom % 2 == 1 { std::f64::consts::PI.ln() / 2.0 } else { 0.0 };
+    let log_factorial: f64 = (1..=freedom).rev().step_by(2).map(|twice| (twice as f64 / 2.0).ln()).sum();
+    let mut log_term = shape * x.ln() - x - log_factorial - odd_part;
+    // So far out, the tail is below any level of significance.
+    if x > shape && log_term < -700.0 {
+        return 0.0;
+    }
+    let (mut below, mut divisor) = (0.0, shape);
+    while log_term > -40.0 || divisor < x {
+        below += log_term.exp();
+        divisor += 1.0;
+        log_term += (x / divisor).ln();
+    }
+    1.0 - below
 }
