@@ -2,6 +2,7 @@
 //! full disk. Every run's answer is checked against the table before anything is reported.
 
 mod case;
+mod differential;
 mod faults;
 mod measure;
 mod table;
@@ -31,6 +32,8 @@ enum Command {
     Damage(faults::DamageOptions),
     /// Let a run fill a small file system, then make room and resume it
     FullDisk(faults::FullDiskOptions),
+    /// Compare generated specs and expressions with TLC, under each engine
+    Differential(differential::Options),
 }
 
 /// Which models to run, and with what.
@@ -82,5 +85,6 @@ fn main() -> Result<()> {
         Command::Kill(options) => faults::kill(&options),
         Command::Damage(options) => faults::damage(&options),
         Command::FullDisk(options) => faults::full_disk(&options),
+        Command::Differential(options) => differential::run(&options),
     }
 }
