@@ -69,6 +69,15 @@ impl Binding<'_> {
         found
     }
 
+    /// Acts as the line `name = name`.
+    pub fn model_value(&mut self, name: &str) {
+        let Some(def) = self.find(self.root, name) else { return };
+        let (text, span) = (name.to_owned(), self.resolver.spec.program[def].span);
+        let meaning =
+            config::Meaning::Value(Vec::new(), Value { kind: ValueKind::ModelValue(text.clone()), span });
+        self.constants(&[Constant { name: Name { text, span }, module: None, meaning }]);
+    }
+
     pub fn constants(&mut self, constants: &[Constant]) {
         let mut tables = IndexMap::<_, Vec<_>>::new();
         for constant in constants {

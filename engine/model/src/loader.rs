@@ -5,6 +5,7 @@ use std::path::Path;
 use indexmap::IndexSet;
 use trawl_syntax::ast::{Body, Definition, Name};
 use trawl_syntax::config::{self, Config};
+use trawl_syntax::pluscal::DEFAULT_VALUE;
 use trawl_syntax::{Diagnostic, FileId, Severity, SourceFile, Span, embedded_config, parse_definition};
 
 use crate::bind::{Binding, Replacements};
@@ -29,6 +30,7 @@ impl<'a> Loader<'a> {
         let mut loader = Self { request, reader: Reader::new(request), resolver: Resolver::default() };
 
         steps(&mut loader).map_err(|(stage, mut diagnostics)| {
+            loader.show(&mut diagnostics);
             diagnostics.extend(loader.warnings());
             let (sources, order) = (loader.resolver.spec.program.sources, Box::new(loader.reader.order));
             LoadError { stage, diagnostics, sources, order }
@@ -36,7 +38,16 @@ impl<'a> Loader<'a> {
     }
 
     fn warnings(&mut self) -> Vec<Diagnostic> {
-        self.reader.warnings.drain(..).chain(self.resolver.diagnostics.drain(..)).collect()
+        let mut warnings: Vec<_> =
+            self.reader.warnings.drain(..).chain(self.resolver.diagnostics.drain(..)).collect();
+        self.show(&mut warnings);
+        warnings
+    }
+
+    fn show(&self, diagnostics: &mut [Diagnostic]) {
+        for span in diagnostics.iter_mut().flat_map(|diagnostic| &mut diagnostic.span) {
+            *span = self.resolver.spec.visible(*span);
+        }
     }
 
     /// Fails at a stage if errors have been reported.
@@ -97,7 +108,7 @@ impl<'a> Loader<'a> {
                     name: name.to_owned(),
                     arity: params.len() as u32,
                     level: levels.of_def(def),
-                    span: *span,
+                    span: spec.visible(*span),
                 };
                 match spec.origin(spec.unwrap(def).1) {
                     Origin::Constant => constants.push(symbol),
@@ -216,6 +227,9 @@ impl<'a> Loader<'a> {
         let mut binding =
             Binding { resolver: &mut self.resolver, root, replacements: Replacements::default() };
         binding.resolver.diagnostics.append(&mut binding.resolver.spec.unusable_numbers);
+        if self.reader.needs_default_value {
+            binding.model_value(DEFAULT_VALUE);
+        }
         binding.constants(&config.constants);
         binding.replacements.by_name.extend(overrides);
         binding.require_values();
@@ -254,6 +268,14 @@ impl<'a> Loader<'a> {
                 );
                 return Err((Stage::Config, vec![error.with_code(code::REPLACEMENT_NOT_CONSTANT)]));
             }
+        }
+        let spans = program
+            .exprs
+            .iter_mut()
+            .map(|expr| &mut expr.span)
+            .chain(program.defs.iter_mut().map(|def| &mut def.span));
+        for span in spans.chain(program.variables.iter_mut().map(|variable| &mut variable.span)) {
+            *span = spec.visible(*span);
         }
         program.visible = copies;
         program.texts = self.resolver.spec.texts.drain(..).collect();

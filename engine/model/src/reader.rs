@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
+use trawl_syntax::ast::Unit;
+use trawl_syntax::pluscal::{self, Status, Translation};
 use trawl_syntax::{Diagnostic, FileId, MAX_FILE_BYTES, SourceFile, Span, Tree, next_module, parse_module};
 
 use crate::graph::Graph;
@@ -21,6 +23,8 @@ pub(crate) struct Reader<'a> {
     pub inputs: Vec<Input>,
     pub order: Order,
     pub warnings: Vec<Diagnostic>,
+    /// Whether a translation made here declares the constant that pcal.trans would have configured.
+    pub needs_default_value: bool,
     /// The root file, and where its first module ends.
     root: Option<(FileId, usize)>,
 }
@@ -48,10 +52,34 @@ fn missing(message: String, span: Option<Span>) -> Failure {
     (Stage::Missing, vec![Diagnostic::error(message, span).with_code(code::MODULE_NOT_FOUND)])
 }
 
+/// Parses the first module at or after `from`, which must be named as the source is.
+fn first_module(
+    SourceFile { path, module, text, .. }: &SourceFile,
+    file: FileId,
+    from: usize,
+) -> Result<Tree, Failure> {
+    let Some((start, _)) = next_module(text, from) else {
+        let error = Diagnostic::error(format!("{} holds no module", path.display()), Span::new(file, 0..0));
+        return Err((
+            Stage::Syntax,
+            vec![error.with_help(format!("a module starts with `---- MODULE {module} ----`"))],
+        ));
+    };
+    let tree = parse_module(text, file, start).map_err(|errors| (Stage::Syntax, errors))?;
+    let name = &tree.root.name;
+    if name.text != *module {
+        let error =
+            Diagnostic::error(format!("module {} is in a file named {module}.tla", name.text), name.span);
+        let help = format!("rename the module to {module}, or the file to {}.tla", name.text);
+        return Err((Stage::Syntax, vec![error.with_code(code::MODULE_MISNAMED).with_help(help)]));
+    }
+    Ok(tree)
+}
+
 impl<'a> Reader<'a> {
     pub fn new(request: &'a Request) -> Self {
         let (trees, graph, inputs, order, warnings) = Default::default();
-        Self { request, trees, graph, inputs, order, warnings, root: None }
+        Self { request, trees, graph, inputs, order, warnings, needs_default_value: false, root: None }
     }
 
     /// The text of a user's file, or `None` if there is no such file.
@@ -139,29 +167,38 @@ impl<'a> Reader<'a> {
     fn parse(&mut self, source: SourceFile, from: usize, spec: &mut Spec) -> Result<(), Failure> {
         self.order.files.push(source.path.clone());
         self.refuse_java_override(&source)?;
-        let file = spec.program.sources.add(source);
-        let SourceFile { path, module, text, .. } = spec.program.sources.file(file);
-        let Some((start, _)) = next_module(text, from) else {
-            let error =
-                Diagnostic::error(format!("{} holds no module", path.display()), Span::new(file, 0..0));
-            return Err((
-                Stage::Syntax,
-                vec![error.with_help(format!("a module starts with `---- MODULE {module} ----`"))],
-            ));
-        };
-        let tree = parse_module(text, file, start).map_err(|errors| (Stage::Syntax, errors))?;
-        let name = &tree.root.name;
-        if name.text != *module {
-            let error =
-                Diagnostic::error(format!("module {} is in a file named {module}.tla", name.text), name.span);
-            let help = format!("rename the module to {module}, or the file to {}.tla", name.text);
-            return Err((Stage::Syntax, vec![error.with_code(code::MODULE_MISNAMED).with_help(help)]));
+        let mut file = spec.program.sources.add(source);
+        let mut tree = first_module(spec.program.sources.file(file), file, from)?;
+        if let Some(translated) = self.translate(file, &tree, spec)? {
+            file = translated;
+            tree = first_module(spec.program.sources.file(file), file, from)?;
         }
+        let module = &spec.program.sources.file(file).module;
         self.root.get_or_insert((file, tree.end));
         self.warnings.extend(tree.warnings.iter().cloned());
         self.graph.add(module, tree.imports.clone());
         self.trees.insert(module.clone(), tree);
         Ok(())
+    }
+
+    /// Adds the file's text with its algorithm translated, if the module needs that.
+    fn translate(&mut self, file: FileId, tree: &Tree, spec: &mut Spec) -> Result<Option<FileId>, Failure> {
+        let source = spec.program.sources.file(file);
+        let is_spec = |unit: &Unit| matches!(unit, Unit::Definition(own) if matches!(&*own.name.text, "Init" | "Next" | "Spec"));
+        match pluscal::status(&source.text, file, tree.root.name.span.start as usize..tree.end) {
+            Status::Translated(warning) => self.warnings.extend(warning),
+            Status::Untranslated if !tree.root.units.iter().any(is_spec) => {
+                let translation = pluscal::translate(&source.text, file, &pluscal::Options::default());
+                let Translation { text, origins, uses_default_value, .. } =
+                    translation.map_err(|error| (Stage::Syntax, vec![error]))?;
+                let translated = spec.program.sources.add(SourceFile { text, ..source.clone() });
+                spec.translations.insert(translated, origins);
+                self.needs_default_value |= uses_default_value;
+                return Ok(Some(translated));
+            }
+            _ => {}
+        }
+        Ok(None)
     }
 
     /// TLC would run the class in place of the module's definitions, which may be mere placeholders.

@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use trawl_syntax::Span;
+use trawl_syntax::pluscal::Origins;
+use trawl_syntax::{Diagnostic, FileId, Span};
 
 use crate::*;
 
@@ -31,8 +32,10 @@ pub(crate) struct Spec {
     pub temporal_quantifiers: FxHashSet<ExprId>,
     /// Expressions outside any definition, to be level-checked.
     pub statements: Vec<Statement>,
+    /// The files that were translated from PlusCal in memory.
+    pub translations: FxHashMap<FileId, Origins>,
     /// Literals that are legal TLA+ but that no model may contain.
-    pub unusable_numbers: Vec<trawl_syntax::Diagnostic>,
+    pub unusable_numbers: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -115,6 +118,11 @@ impl Spec {
         let index =
             self.texts.get_index_of(text).unwrap_or_else(|| self.texts.insert_full(text.to_owned()).0);
         TextId(index as u32)
+    }
+
+    /// The place as the user sees it: in the algorithm, if it is in a translation that no file holds.
+    pub fn visible(&self, span: Span) -> Span {
+        self.translations.get(&span.file).map_or(span, |origins| origins.of(span))
     }
 
     pub fn add_def(&mut self, def: Def, about: About) -> DefId {

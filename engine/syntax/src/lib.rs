@@ -3,16 +3,17 @@
 pub mod ast;
 pub mod config;
 mod grammar;
-mod layout;
+mod header;
 mod nesting;
 mod operators;
+pub mod pluscal;
 mod prepare;
 mod scan;
 mod source;
 mod token;
 mod tree;
 
-pub use layout::{embedded_config, next_module};
+pub use header::{embedded_config, next_module};
 pub use source::{Diagnostic, FileId, Location, Severity, SourceFile, Sources, Span};
 pub use tree::{Imports, Tree, parse_definition, parse_module};
 

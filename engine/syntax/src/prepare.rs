@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::layout::header;
+use crate::header::header;
 use crate::nesting::Nesting;
 use crate::operators::operator;
 use crate::token::{Kind, Lexer, Token};

@@ -66,7 +66,7 @@ impl Resolver {
     }
 
     pub(super) fn first_at(&self, span: Span) -> String {
-        let place = self.spec.program.sources.locate(span);
+        let place = self.spec.program.sources.locate(self.spec.visible(span));
         format!("the first is on line {} of module {}", place.line, place.module)
     }
 
