@@ -3,6 +3,7 @@
 mod check;
 mod ctl;
 mod java;
+mod pluscal;
 mod provers;
 mod resume;
 mod saved;

@@ -31,6 +31,8 @@ pub enum Command {
     Init(Init),
     /// Report a spec's syntax, name and level errors
     Parse(Parse),
+    /// Write a PlusCal algorithm's translation into its file
+    Translate(Translate),
     /// Evaluate constant expressions
     Eval(Eval),
     /// Show a saved counterexample, and evaluate expressions along it
@@ -251,6 +253,21 @@ pub struct Parse {
     pub specs: Vec<PathBuf>,
     #[command(flatten)]
     pub modules: Modules,
+}
+
+#[derive(Args)]
+pub struct Translate {
+    /// The module that holds the algorithm
+    pub spec: PathBuf,
+    /// Print the new file, and write nothing
+    #[arg(long)]
+    pub stdout: bool,
+    /// Write nothing, and exit with 1 if the file would change
+    #[arg(long, conflicts_with = "stdout")]
+    pub check: bool,
+    /// Options of pcal.trans, such as -wf, -termination, -label or -noold
+    #[arg(last = true)]
+    pub options: Vec<String>,
 }
 
 #[derive(Args)]

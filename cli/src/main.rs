@@ -46,6 +46,7 @@ fn run(words: &[OsString]) -> u8 {
         Command::Ctl(ctl) => commands::ctl::ctl(*ctl, json),
         Command::Init(init) => commands::spec::init(init, json),
         Command::Parse(parse) => commands::spec::parse(parse, json),
+        Command::Translate(translate) => commands::spec::translate(translate, json),
         Command::Eval(eval) => commands::spec::eval(eval, json),
         Command::Trace(trace) => commands::trace::trace(trace, json),
         Command::Status(status) => commands::runs::status(status, json),

@@ -5,9 +5,9 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use serde_json::{Value, json};
-use trawl_checker::{Depth, Message, Problem, Result};
+use trawl_checker::{Depth, Message, Problem, Request, Result, Translation, TranslatorOptions};
 
-use crate::args::{Eval, Init, Parse};
+use crate::args::{Eval, Init, Parse, Translate};
 use crate::show::{self, diagnostic, inert, json, shell_word};
 
 pub fn init(init: Init, json: bool) -> Result<u8> {
@@ -57,6 +57,38 @@ pub fn parse(parse: Parse, json: bool) -> Result<u8> {
         }));
     }
     Ok(status)
+}
+
+pub fn translate(translate: Translate, json: bool) -> Result<u8> {
+    let spec = Request::new(&translate.spec).spec;
+    // A configuration that exists is the user's own.
+    let mut options =
+        TranslatorOptions { write_config: !spec.with_extension("cfg").exists(), ..Default::default() };
+    let mut flags = translate.options.iter().map(String::as_str);
+    while let Some(flag) = flags.next() {
+        options.apply_flag(flag, &mut flags).map_err(Problem::usage)?;
+    }
+    let translation = Translation::of(&spec, &options)?;
+    translation.warnings.iter().for_each(diagnostic::message);
+    let changed = !translation.is_up_to_date();
+    let mut written = if translate.stdout || translate.check { Vec::new() } else { translation.write()? };
+    written.retain(|path| changed || *path != spec);
+    let is_stale = translate.check && changed;
+    if json {
+        let text = translate.stdout.then(|| translation.text());
+        json::print(
+            &json!({"ok": !is_stale, "changed": changed, "written": json::paths(&written), "text": text}),
+        );
+    } else if translate.stdout {
+        show::raw_out(|out| out.write_all(translation.text().as_bytes()));
+    } else {
+        if is_stale || !changed {
+            let state = if is_stale { "out of date" } else { "up to date" };
+            show::line(format_args!("The translation in {} is {state}.", inert(spec.display())));
+        }
+        written.iter().for_each(|path| show::line(format_args!("Wrote {}.", inert(path.display()))));
+    }
+    Ok(is_stale.into())
 }
 
 /// What an expression may use when there is no spec.

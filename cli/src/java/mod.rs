@@ -4,6 +4,7 @@
 mod console;
 mod flags;
 mod jvm;
+mod pcal;
 mod sany;
 mod tlc;
 mod trace_files;
@@ -37,6 +38,7 @@ pub fn run(words: &[OsString]) -> u8 {
         }
         Ok(jvm::Launch::Class { jvm, class, arguments }) => match class.replace('/', ".").as_str() {
             "tlc2.TLC" => tlc::run(&jvm, &arguments),
+            "pcal.trans" => pcal::run(&jvm, &arguments),
             "tla2sany.SANY" => sany::run(&jvm, &arguments),
             _ => refuse(&format!("trawl does not provide the class {class}")),
         },

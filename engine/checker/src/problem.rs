@@ -178,6 +178,7 @@ impl From<trawl_explore::Error> for Box<Problem> {
         let kind = match error {
             trawl_explore::Error::BudgetTooSmall { .. } => Kind::Usage,
             trawl_explore::Error::Mismatch(_) => Kind::Changed,
+            trawl_explore::Error::FormulaTooLarge(_) => Kind::Config(255),
             trawl_explore::Error::Diverged(_) => Kind::Evaluation(During::Next),
             _ => Kind::Storage,
         };
