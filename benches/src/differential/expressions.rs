@@ -46,13 +46,23 @@ pub struct Generator {
     pub partial: f32,
     /// Whether to treat all model values alike.
     pub symmetric: bool,
+    /// Whether some operand has had the wrong type.
+    pub has_mistyped: bool,
     names: usize,
 }
 
 impl Generator {
     pub fn new(seed: u64) -> Self {
         let random = Rng::with_seed(Rng::with_seed(seed).u64(..));
-        Self { random, scope: Vec::new(), mistyped: 0.0, partial: 0.0, symmetric: false, names: 0 }
+        Self {
+            random,
+            scope: Vec::new(),
+            mistyped: 0.0,
+            partial: 0.0,
+            symmetric: false,
+            has_mistyped: false,
+            names: 0,
+        }
     }
 
     pub fn chance(&mut self, chance: f32) -> bool {
@@ -78,7 +88,9 @@ impl Generator {
     }
 
     pub fn expression(&mut self, wanted: &Type, depth: u32) -> String {
-        let wanted = &if self.chance(self.mistyped) { self.any_type(1) } else { wanted.clone() };
+        let mistype = self.chance(self.mistyped);
+        self.has_mistyped |= mistype;
+        let wanted = &if mistype { self.any_type(1) } else { wanted.clone() };
         if depth == 0 || self.chance(0.15) {
             return self.leaf(wanted);
         }

@@ -83,17 +83,19 @@ pub fn run(options: &Options) -> Result<()> {
             continue;
         };
         ensure!(exit(&tlc) == Some(0), "TLC did not finish {name}; see {name}.tlc");
-        for (at, expression) in batch.iter().enumerate() {
+        for (at, specs::Constant { text: expression, mistyped }) in batch.iter().enumerate() {
+            // Both put off some work, but not the same, so only one may come upon an operand of the wrong type.
+            let one_sided = *mistyped && value(&tlc, at).is_some() != value(&engines[0], at).is_some();
             let answer =
                 |output: &String| value(output, at).map_or("an error".to_owned(), |value| value.to_string());
-            let outcome =
-                if value(&tlc, at).is_some() { "expressions with a value" } else { "expressions that fail" };
-            judge(
-                &format!("{name} @{at}: {expression}"),
-                outcome,
-                answer(&tlc),
-                engines.iter().map(answer).collect(),
-            );
+            let (outcome, oracle) = match value(&tlc, at) {
+                Some(_) if one_sided => ("ill-typed expressions that only trawl rejects", &engines[0]),
+                None if one_sided => ("ill-typed expressions that only TLC rejects", &engines[0]),
+                Some(_) => ("expressions with a value", &tlc),
+                None => ("expressions that fail", &tlc),
+            };
+            let case = format!("{name} @{at}: {expression}");
+            judge(&case, outcome, answer(oracle), engines.iter().map(answer).collect());
         }
     }
     for (kind, count) in [("Safety", options.specs), ("Temporal", options.temporal)] {

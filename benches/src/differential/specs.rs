@@ -30,16 +30,21 @@ fn files(name: &str, body: &str, config: &str) -> Files {
 }
 
 /// Prints a numbered line for each expression that has a value.
-pub fn constants(name: &str, expressions: &[String]) -> Files {
+pub fn constants(name: &str, expressions: &[Constant]) -> Files {
     let line = |(at, text)| format!("ASSUME ~AssertError(\"\", PrintT(\"@{at} \" \\o ToJson({text})))\n");
-    files(name, &expressions.iter().enumerate().map(line).collect::<String>(), "")
+    files(name, &expressions.iter().map(|each| &each.text).enumerate().map(line).collect::<String>(), "")
 }
 
-pub fn constant(seed: u64) -> String {
+pub struct Constant {
+    pub text: String,
+    pub mistyped: bool,
+}
+
+pub fn constant(seed: u64) -> Constant {
     let mut generator = Generator::new(seed);
     (generator.partial, generator.mistyped) = (0.7, generator.pick(&[0.0, 0.0, 0.03]));
     let (wanted, depth) = (generator.any_type(2), generator.random.u32(1..=3));
-    generator.expression(&wanted, depth)
+    Constant { text: generator.expression(&wanted, depth), mistyped: generator.has_mistyped }
 }
 
 #[derive(Clone)]
@@ -115,13 +120,24 @@ fn variables() -> Vec<Variable> {
             &["\\in [p : {0}, q : Nodes]"],
             &["cell' = [$R EXCEPT !.p = @ % 2]", "cell' = [cell EXCEPT !.q = $M]"],
         ),
+        variable("pc", Type::Word, &["= \"zed\""], &["pc' = $R", "pc = $R /\\ pc' = $R", "pc' \\in $S"]),
+        variable(
+            "sent",
+            Type::Model.within(Type::Record).within(Type::Set),
+            &["= {}"],
+            &[
+                "sent' = {[p |-> $I % 2, q |-> $M]}",
+                "sent' = {#t \\in sent : ?B} \\cup {[p |-> 0, q |-> $M]}",
+                "\\E #t \\in sent : ?B /\\ sent' = sent \\ {#t}",
+            ],
+        ),
     ]
 }
 
 struct Writer {
     draw: Generator,
     variables: Vec<Variable>,
-    /// Whether no action may fail or be hard to enable.
+    /// Whether the spec has fairness and a temporal property.
     temporal: bool,
 }
 
@@ -155,7 +171,7 @@ impl Writer {
     /// Gives a value to each of the variables.
     fn action(&mut self, free: &[Variable], depth: u32) -> String {
         let inner = |this: &mut Self| this.action(free, depth - 1);
-        match self.draw.random.u32(..if depth == 0 { 1 } else { 12 }) {
+        match self.draw.random.u32(..if depth == 0 { 1 } else { 16 }) {
             0..=2 => self.updates(free),
             3 | 4 => format!("({} /\\ {})", self.predicate(), inner(self)),
             5 => format!("({} \\/ {})", inner(self), inner(self)),
@@ -176,6 +192,37 @@ impl Writer {
             10 => {
                 let (negation, probe) = (self.draw.pick(&["", "~"]), self.action(&free[..1], 1));
                 format!("(({negation}ENABLED {probe}) /\\ {})", inner(self))
+            }
+            11 => {
+                let (action, subscript) = (inner(self), free[0].name);
+                let forms = [format!("<<{action}>>_{subscript}"), format!("[{action}]_<<{}>>", names(free))];
+                self.draw.pick(&forms)
+            }
+            12 => {
+                let forms = [
+                    "$B'",
+                    "UNCHANGED $I",
+                    "$I' > n",
+                    "Changes($I)",
+                    "Level' >= Level",
+                    "\\A #u \\in $V : ?B'",
+                ];
+                let action = inner(self);
+                // Only once every variable has a value may anything be primed.
+                let whole = free.len() == self.variables.len();
+                let forms = if whole { &forms[..] } else { &["\\A #u \\in $V : ?B \\/ ?B"] };
+                format!("({action} /\\ {})", self.form(forms, &Type::Bool))
+            }
+            13 => {
+                let name = self.draw.name();
+                let wrapper = self.draw.pick(&["\\A # \\in {1} : %", "n \\in Nat => %", "LET # == % IN #"]);
+                let (before, after) = wrapper.split_once('%').unwrap_or_default();
+                format!("({}{}{})", before.replace('#', &name), inner(self), after.replace('#', &name))
+            }
+            14 => {
+                let (name, action) = (self.draw.name(), inner(self));
+                let step = format!("IF {name}k = 0 THEN {action} ELSE ({name}({name}k - 1) \\/ {name}(0))");
+                format!("(LET RECURSIVE {name}(_) {name}({name}k) == {step} IN {name}(n % 2))")
             }
             _ if free.len() > 1 => {
                 format!("({} /\\ {})", self.action(&free[1..], depth - 1), self.action(&free[..1], depth - 1))
@@ -215,7 +262,8 @@ impl Writer {
             all.iter().map(|each| format!("{} {}", each.name, self.draw.pick(each.initial))).collect();
         let mut body = format!(
             "VARIABLES {0}{declared}\nvars == <<{0}>>\nC == INSTANCE Counter WITH Limit <- 3, count <- n\n\
-             Put(target, value) == target' = value\nEither(A, B) == A \\/ B\nInit == {1}{start}\n",
+             Put(target, value) == target' = value\nEither(A, B) == A \\/ B\nChanges(e) == e' # e\n\
+             Level == IF n > 1 THEN 1 ELSE 0\nInit == {1}{start}\n",
             names(&all),
             initial.join(" /\\ ")
         );
@@ -244,6 +292,7 @@ impl Writer {
             (0.15, "ACTION_CONSTRAINT", "n' >= n \\/ $B'"),
             (0.15, "PROPERTY", "[][n' >= n \\/ $B' \\/ $B]_vars"),
             (0.1, "PROPERTY", "C!Safe"),
+            (0.1, "INVARIANT", "n < 2 \\/ ENABLED A \\/ ENABLED B \\/ ENABLED C!Up"),
         ];
         for (chance, keyword, form) in optional {
             if self.draw.chance(chance) {
