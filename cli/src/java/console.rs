@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use trawl_checker::{
-    Event, Figures, Kind, Lasso, Message, Phase, Problem, Report, Stop, Trace, Verdict, state_text,
+    During, Event, Figures, Kind, Lasso, Message, Phase, Problem, Report, Stop, Trace, Verdict, state_text,
 };
 
 use super::flags::Voice;
@@ -43,6 +43,8 @@ pub struct Console {
     checkpoints: u64,
     /// A warning that `-messagesAsErrors` names has ended the run.
     promoted: bool,
+    /// Violations that wait for the line on the initial states.
+    early: Vec<(Problem, Trace)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,6 +94,7 @@ impl Console {
             last_coverage: Duration::ZERO,
             checkpoints: 0,
             promoted: false,
+            early: Vec::new(),
         }
     }
 
@@ -136,6 +139,12 @@ impl Console {
                 }
             }
             Event::Progress(figures) => self.progress(figures),
+            // The workers can be ahead of the news that the initial states are done.
+            Event::Violation(problem, trace)
+                if self.stage == Stage::InitialStates && trace.steps.len() > 1 =>
+            {
+                self.early.push((problem.clone(), trace.clone()));
+            }
             Event::Violation(problem, trace) => drop(self.problem(problem, trace)),
             _ => {}
         }
@@ -194,6 +203,9 @@ impl Console {
             _ => return,
         }
         self.stage = Stage::Searching;
+        for (problem, trace) in std::mem::take(&mut self.early) {
+            self.problem(&problem, &trace);
+        }
     }
 
     fn progress(&mut self, figures: &Figures) {
@@ -335,6 +347,8 @@ impl Console {
         });
         if !in_init && (figures.phase > Phase::InitialStates || !report.resumable) {
             self.reach_search(figures);
+        } else if matches!(kind, Some(Kind::Evaluation(During::Init) | Kind::Assert(During::Init))) {
+            self.stage = Stage::Searching;
         } else if figures.phase <= Phase::InitialStates || !report.trace.steps.is_empty() {
             self.stage = Stage::Started;
         }
@@ -373,8 +387,7 @@ impl Console {
         status
     }
 
-    fn success(&mut self, figures: &Figures) {
-        self.stage = Stage::Searching;
+    fn success(&self, figures: &Figures) {
         let text = "Model checking completed. No error has been found.\n  \
             Estimates of the probability that TLC did not check all reachable states\n  \
             because two distinct states had the same fingerprint:\n  calculated (optimistic):  val =";

@@ -89,7 +89,7 @@ fn unexpected(cause: &str) -> String {
     )
 }
 
-/// Whether the message itself shows the state, so that no trace or counts follow.
+/// Whether the message itself shows the state, so that no trace follows.
 pub fn is_initial(code: u32) -> bool {
     matches!(code, 2102 | 2107 | 2108)
 }

@@ -27,6 +27,7 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
             "the configuration names no behaviour for the formula to hold in",
         ));
     } else if !model.has_behaviour() {
+        options.tell(Event::Searching { resuming, temporal_properties: 0 });
         return conclude(session, &model, Ending::Complete, &Totals::default(), figures);
     }
     figures.history = Beacon::last_shown(dir.path()).map(|shown| shown.history).unwrap_or_default();
