@@ -270,6 +270,10 @@ impl Compiled {
         self.moves.as_deref().unwrap_or_default()
     }
 
+    pub fn init(&self) -> Option<&Ref> {
+        self.init.as_ref()
+    }
+
     pub fn tests(&self) -> &[Test] {
         &self.tests
     }

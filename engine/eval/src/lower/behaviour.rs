@@ -88,9 +88,7 @@ impl Lowerer<'_> {
         if let Some(def) = checks.specification {
             self.specification(self.body_of(def), &mut parts)?;
         }
-        if parts.init.is_empty()
-            && !program.variables.is_empty()
-        {
+        if parts.init.is_empty() && !program.variables.is_empty() {
             let span = checks.specification.map(|def| program[def].span);
             return Err(unusable(
                 151,
@@ -204,8 +202,15 @@ impl Lowerer<'_> {
     fn specification(&mut self, at: Place, parts: &mut Parts) -> Fallible<()> {
         let (level, span) = (self.level(at), self.span_of(at));
         if level <= Level::State {
-            if level == Level::Constant && self.callee(at).is_some() && self.root(at, Ctx::STATE).constant() == Some(Val::FALSE) {
-                return Err(unusable(151, "The specification is trivially false, because this conjunct is FALSE.", span));
+            if level == Level::Constant
+                && self.callee(at).is_some()
+                && self.root(at, Ctx::STATE).constant() == Some(Val::FALSE)
+            {
+                return Err(unusable(
+                    151,
+                    "The specification is trivially false, because this conjunct is FALSE.",
+                    span,
+                ));
             }
             parts.init.push(at);
         } else if let Some(inner) = self.unfold(at) {

@@ -46,7 +46,8 @@ impl Lowerer<'_> {
     fn looping(
         &mut self,
         quantifier: Quantifier,
-        domain: Ref, mut deferral: Deferral,
+        domain: Ref,
+        mut deferral: Deferral,
         span: Span,
         body: impl FnOnce(&mut Self, Ref) -> Ref,
     ) -> Ref {
@@ -64,10 +65,7 @@ impl Lowerer<'_> {
             self.code.closures.push((slot, body.clone()));
         }
         let frame = slot..self.code.slots;
-        self.make(
-            Op::Loop(Box::new(Loop { quantifier, slot, domain, body, frame, closure, deferral })),
-            span,
-        )
+        self.make(Op::Loop(Box::new(Loop { quantifier, slot, domain, body, frame, closure, deferral })), span)
     }
 
     pub(super) fn quantified(
@@ -88,10 +86,16 @@ impl Lowerer<'_> {
             }
             let body = Place { env, ..body };
             let source = binders[0].domain.map(|expr| this.see_through(body.with(expr)));
-            if quantifier == Quantifier::Filter && source.is_some_and(|at| this.operands_of(Builtin::Union, at).is_some()) {
-                return this.looping(quantifier, domains[0].1.clone(), Deferral::OnError, span, |this, element| {
-                    this.function_body(binders, element, body, ctx)
-                });
+            if quantifier == Quantifier::Filter
+                && source.is_some_and(|at| this.operands_of(Builtin::Union, at).is_some())
+            {
+                return this.looping(
+                    quantifier,
+                    domains[0].1.clone(),
+                    Deferral::OnError,
+                    span,
+                    |this, element| this.function_body(binders, element, body, ctx),
+                );
             }
             this.nest(quantifier, &domains, Vec::new(), body, ctx, span)
         })
@@ -136,12 +140,7 @@ impl Lowerer<'_> {
         self.within(body.env, locals, &[], |this, env| this.expr(Place { env, ..body }, ctx))
     }
 
-    pub(super) fn function(
-        &mut self,
-        binders: &[Binder],
-        body: Place, ctx: Ctx,
-        span: Span,
-    ) -> Ref {
+    pub(super) fn function(&mut self, binders: &[Binder], body: Place, ctx: Ctx, span: Span) -> Ref {
         let domain = self.function_domain(binders, body.env, ctx, span);
         self.looping(Quantifier::Function, domain, Deferral::Never, span, |this, key| {
             this.function_body(binders, key, body, ctx)

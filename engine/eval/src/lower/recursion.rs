@@ -214,7 +214,7 @@ impl Lowerer<'_> {
             this.within(signature.home, locals, &[], |this, env| match &program[def.body].kind {
                 ExprKind::Function(binders, body) if def.params.is_empty() => {
                     let key = this.node(Op::Slot(first), span);
-this.points.push((signature.def, first));
+                    this.points.push((signature.def, first));
                     this.at_point(binders, Place { expr: *body, env }, key, ctx, span)
                 }
                 _ => this.expr(Place { expr: def.body, env }, ctx),

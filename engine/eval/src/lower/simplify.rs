@@ -8,7 +8,7 @@ use trawl_syntax::Span;
 
 use super::Lowerer;
 use crate::failure::FailureKind;
-use crate::ir::{Binary, Loop, Node, Op, Quantifier, Ref, Shape, Unary};
+use crate::ir::{Binary, Deferral, Loop, Node, Op, Quantifier, Ref, Shape, Unary};
 use crate::word::{Kind, Val};
 
 /// Thousands of steps to spend on a constant that may never be needed.
@@ -63,9 +63,11 @@ impl Lowerer<'_> {
                 _ => Op::Unary(op, a),
             },
             Op::Loop(mut each) => {
-                // Over other symbolic sets these two are deferred, which writing the domain out would undo.
-                let defers = matches!(each.quantifier, Quantifier::Filter | Quantifier::Function);
-                each.domain = self.listed(each.domain, |set| !defers || set.kind() == Kind::Interval);
+                let is_lazy = |set: Val| set.is_symbolic() && set.kind() != Kind::Interval;
+                if each.deferral == Deferral::Never && each.domain.constant().is_some_and(is_lazy) {
+                    each.deferral = Deferral::OnError;
+                }
+                each.domain = self.listed(each.domain, |_| true);
                 Op::Loop(each)
             }
             Op::Pick(variable, set) => Op::Pick(variable, self.listed(set, |_| true)),

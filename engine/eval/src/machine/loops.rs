@@ -69,11 +69,14 @@ impl Machine<'_> {
                 }
             }
             Quantifier::Filter | Quantifier::Function => {
-                let listed = matches!(domain.kind(), Kind::Set | Kind::Interval) && each.deferral == Deferral::Never;
+                let listed =
+                    matches!(domain.kind(), Kind::Set | Kind::Interval) && each.deferral == Deferral::Never;
                 if !domain.is_set() {
                     return Err(self.not_a_set("enumerate", domain));
                 }
-                if each.deferral == Deferral::Always || !(self.is_modest(domain) || (listed && each.quantifier == Quantifier::Filter)) {
+                if each.deferral == Deferral::Always
+                    || !(self.is_modest(domain) || (listed && each.quantifier == Quantifier::Filter))
+                {
                     return self.closure(each, domain);
                 }
                 // TLC defers these, so an error here may be one that is never reached.

@@ -163,17 +163,38 @@ impl Machine<'_> {
             site.resting -= 1;
             return compute(self);
         }
+        match self.recall(memo, counting) {
+            Ok(value) => Ok(value),
+            Err(key) => compute(self).map(|value| self.remember(memo.site, memo.body.cost, key, value)),
+        }
+    }
+
+    /// The cached result, or else the key to remember it under.
+    #[inline]
+    fn recall(&mut self, memo: &Memo, counting: bool) -> Result<Val, Hash> {
         let mut key = Memory::salt(memo.site, counting);
         for part in &memo.keys {
             key = hash::mix(key, self.peek(&part.op).map_or(Hash(0, 0), Val::hash));
         }
-        if let Some(value) = self.memory.get(key) {
-            let site = &mut self.memory.sites[memo.site as usize];
-            site.hits = site.hits.wrapping_add(1);
-            return Ok(value);
+        self.look_up(memo.site, key).ok_or(key)
+    }
+
+    #[inline]
+    pub fn look_up(&mut self, site: u32, key: Hash) -> Option<Val> {
+        let value = self.memory.get(key)?;
+        let site = &mut self.memory.sites[site as usize];
+        site.hits = site.hits.wrapping_add(1);
+        Some(value)
+    }
+
+    /// A function's value at a key, if it has one.
+    #[inline]
+    pub fn peek_at(&mut self, function: Val, key: Val) -> Option<Val> {
+        if function.is_table() {
+            Some(function.items()[self.position(function, key).ok()??])
+        } else {
+            function.is_function().then(|| self.apply(function, key).ok())?
         }
-        let value = compute(self)?;
-        Ok(self.remember(memo.site, memo.body.cost, key, value))
     }
 
     /// The value of a key, which is a constant, a slot, or one key applied to another.
@@ -184,11 +205,7 @@ impl Machine<'_> {
             Op::Slot(slot) => self.slots[*slot as usize],
             Op::Binary(_, function, argument) => {
                 let (function, argument) = (self.peek(&function.op)?, self.peek(&argument.op)?);
-                if function.is_table() {
-                    Some(function.items()[self.position(function, argument).ok()??])
-                } else {
-                    self.apply(function, argument).ok()
-                }
+                self.peek_at(function, argument)
             }
             _ => None,
         }

@@ -84,6 +84,11 @@ pub struct Machine<'c> {
     pub floor: Mark,
     pub memory: Memory,
     pub slots: Vec<Option<Val>>,
+    /// The addresses of the slots and of the caches' sites, neither of which moves.
+    pub slots_address: usize,
+    pub sites_address: usize,
+    /// Where values were last found in sets. A guess is always checked.
+    pub(crate) guesses: [u16; 4096],
     pub code: &'c Code,
     pub shared: &'c Shared,
     pub context: Context,
@@ -125,13 +130,16 @@ impl<'c> Machine<'c> {
         code: &'c Code,
         shared: &'c Shared,
         arena: Arena,
-        memory: Memory,
+        mut memory: Memory,
         mut slots: Vec<Option<Val>>,
     ) -> Self {
         slots.resize(code.slots as usize, None);
         let stack = ((shared.settings.memory / 8) as usize).clamp(4 << 20, STACK - (32 << 20));
         Self {
             floor: arena.bottom(),
+            slots_address: slots.as_mut_ptr() as usize,
+            sites_address: memory.sites.as_mut_ptr() as usize,
+            guesses: [0; _],
             arena,
             unassigned: 0,
             weight: 1,

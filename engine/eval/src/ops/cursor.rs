@@ -46,7 +46,7 @@ impl Machine<'_> {
                 return Ok(Cursor::Range(items[0].payload() as i32..=items[1].payload() as i32));
             }
             Kind::Listed => return Ok(Cursor::Items(items.iter())),
-Kind::Subsets => {
+            Kind::Subsets => {
                 return Ok(Cursor::Subsets { base: self.elements(items[0])?, next: Some(Vec::new()) });
             }
             Kind::Functions | Kind::Product if self.size_bound(set) == Some(0) => (None, vec![&[][..]]),

@@ -5,32 +5,28 @@ use smallvec::SmallVec;
 use super::Vals;
 use crate::failure::{Failed, Res};
 use crate::machine::Machine;
-use crate::word::{Kind, Val, hash};
+use crate::word::{Header, Kind, Val, hash};
 
 impl Machine<'_> {
     /// The position of a key in a `Tuple` or `Function`.
     #[inline]
     pub fn position(&mut self, table: Val, key: Val) -> Res<Option<usize>> {
         let header = table.header();
-        let Some(domain) = header.domain else {
-            return match key.as_int() {
-                Some(index) => {
-                    Ok(Some(index.wrapping_sub(1) as u32 as usize).filter(|&at| at < header.len as usize))
-                }
-                None if header.len == 0 => Ok(None),
-                None => self.compare(key, Val::int(1)).map(|_| None),
-            };
-        };
-        // Keys are often consecutive numbers or ranks.
-        let keys = domain.items();
-        let guess = key.payload().wrapping_sub(keys[0].payload()) as usize;
-        if keys.get(guess) == Some(&key) { Ok(Some(guess)) } else { self.find(keys, key) }
+        match (header.direct(key), header.domain) {
+            (Some(at), _) => Ok(Some(at)),
+            (None, Some(domain)) => self.locate(domain, key),
+            (None, None) if header.len == 0 => Ok(None),
+            (None, None) => self.compare(key, Val::int(1)).map(|_| None),
+        }
     }
 
     #[inline]
     pub fn apply(&mut self, function: Val, key: Val) -> Res<Val> {
-        if function.is_table()
-            && let Some(at) = self.position(function, key)?
+        if let Some(at) = function.header().direct(key) {
+            return Ok(function.items()[at]);
+        }
+        if let Some(domain) = function.header().domain
+            && let Some(at) = self.locate(domain, key)?
         {
             return Ok(function.items()[at]);
         }
@@ -104,8 +100,8 @@ impl Machine<'_> {
         }
         let salt = hash::key_salt(table.key(at));
         let sum = header.hash - hash::mix(salt, items[at].hash()) + hash::mix(salt, value.hash());
-        let parts = [&items[..at], &[value], &items[at + 1..]];
-        self.object((header.kind, header.domain), sum, header.flags | value.flags(), parts)
+        let header = Header { hash: sum, flags: header.flags | value.flags(), ..*header };
+        self.arena.patched(header, items, at, value).ok_or_else(|| self.out_of_memory())
     }
 
     /// The function with these entries, of which the first for a key wins.

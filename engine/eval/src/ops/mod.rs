@@ -87,8 +87,7 @@ impl Machine<'_> {
         flags: u8,
         parts: [&[Val]; N],
     ) -> Res<Val> {
-        let header = Header { hash, len: 0, kind, flags, domain };
-        self.arena.object(header, parts).ok_or_else(|| self.out_of_memory())
+        self.arena.object(Header::new(kind, domain, hash, flags), parts).ok_or_else(|| self.out_of_memory())
     }
 
     /// An object whose items are told apart by their positions.

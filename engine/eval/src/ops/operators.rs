@@ -6,7 +6,7 @@ use crate::machine::Machine;
 use crate::word::{Kind, Val};
 
 impl Machine<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn unary(&mut self, op: Unary, a: Val) -> Res<Val> {
         match op {
             Unary::Not => Ok(Val::bool(!self.truth(a)?)),
@@ -24,7 +24,7 @@ impl Machine<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn binary(&mut self, op: Binary, a: Val, b: Val) -> Res<Val> {
         match op {
             Binary::Equal => self.equal(a, b).map(Val::bool),

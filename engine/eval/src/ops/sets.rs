@@ -8,7 +8,9 @@ use crate::machine::Machine;
 use crate::word::{Kind, Val, hash};
 
 /// Up to this many elements, a scan of words and hashes beats a search by order.
-const SCANNED: usize = 24;
+const SCANNED: usize = 32;
+/// Above this many, the position at which the value was last found is tried first.
+const GUESSED: usize = 6;
 
 impl Machine<'_> {
     /// The set of these items, which come in any order.
@@ -16,8 +18,10 @@ impl Machine<'_> {
         for at in 0..items.len() {
             if items[at].is_symbolic() {
                 if !self.is_modest(items[at]) {
-                    let is_first = |&(at, item): &(usize, &Val)| !items[..at].iter().any(|other| other.same(*item));
-                    let distinct: Vals = items.iter().enumerate().filter(is_first).map(|(_, &item)| item).collect();
+                    let is_first =
+                        |&(at, item): &(usize, &Val)| !items[..at].iter().any(|other| other.same(*item));
+                    let distinct: Vals =
+                        items.iter().enumerate().filter(is_first).map(|(_, &item)| item).collect();
                     return self.symbolic(Kind::Listed, &distinct);
                 }
                 items[at] = self.explicit(items[at])?;
@@ -39,7 +43,24 @@ impl Machine<'_> {
         self.sorted_set(&items[..kept])
     }
 
-    /// The position of a value in a sorted list.
+    /// The position of a value in a `Set`.
+    #[inline]
+    pub(crate) fn locate(&mut self, set: Val, value: Val) -> Res<Option<usize>> {
+        let sorted = set.items();
+        if sorted.len() <= GUESSED {
+            return self.find(sorted, value);
+        }
+        let mixed = (set.hash().0 ^ value.hash().0).wrapping_mul(hash::KEY_MULTIPLIER);
+        let place = (mixed >> 32) as usize % self.guesses.len();
+        let guess = usize::from(self.guesses[place]);
+        if sorted.get(guess).is_some_and(|item| item.same(value)) {
+            return Ok(Some(guess));
+        }
+        let found = self.find(sorted, value)?;
+        self.guesses[place] = found.unwrap_or(guess) as u16;
+        Ok(found)
+    }
+
     #[inline]
     pub(crate) fn find(&mut self, sorted: &[Val], value: Val) -> Res<Option<usize>> {
         if sorted.len() > SCANNED || value.is_symbolic() {
@@ -61,7 +82,7 @@ impl Machine<'_> {
     #[inline]
     pub fn member(&mut self, value: Val, set: Val) -> Res<bool> {
         if set.kind() == Kind::Set {
-            Ok(self.find(set.items(), value)?.is_some())
+            Ok(self.locate(set, value)?.is_some())
         } else {
             self.member_of_symbolic(value, set)
         }
@@ -187,7 +208,7 @@ impl Machine<'_> {
     }
 
     /// The set of some of a set's elements, in its order.
-    pub(crate) fn part_of(&mut self, set: Val, kept: &[Val]) -> Res<Val> {
+    pub fn part_of(&mut self, set: Val, kept: &[Val]) -> Res<Val> {
         if set.kind() == Kind::Set && kept.len() == set.items().len() {
             Ok(set)
         } else {

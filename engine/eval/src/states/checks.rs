@@ -106,7 +106,8 @@ impl Worker<'_> {
                 return Err(self.violation(kind, index));
             }
         }
-Ok(()) }
+        Ok(())
+    }
 
     #[inline]
     pub fn check_state(&mut self, state: u32) -> Outcome<()> {
@@ -131,7 +132,7 @@ Ok(()) }
     }
 
     /// As in TLC, these are counted where constraints are: once for each state generated.
-fn count_possible(&mut self, state: u32, is_step: bool, weight: u32) -> Outcome<()> {
+    fn count_possible(&mut self, state: u32, is_step: bool, weight: u32) -> Outcome<()> {
         let (model, width) = (self.model, self.model.variables() as u32);
         for (check, hits) in &model.possible {
             if check.node.reads_any(&(VARIABLES + width..VARIABLES + 2 * width)) == is_step {

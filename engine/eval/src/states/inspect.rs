@@ -62,13 +62,19 @@ impl Worker<'_> {
         let fields = [("action", edges.collect()), ("state", (0..trace.len()).map(numbered).collect())];
         self.machine.context.counterexample =
             Some(Value::Record(fields.map(|(name, all)| (name.to_owned(), Value::Set(all))).into()));
-let counts = model.possible.iter().map(|(check, hits)| (check.name.clone(), Value::Int(hits.load(Ordering::Relaxed) as i32)));
+        let counts = model
+            .possible
+            .iter()
+            .map(|(check, hits)| (check.name.clone(), Value::Int(hits.load(Ordering::Relaxed) as i32)));
         let (key, counts) = (Value::Str(POSSIBLE_REGISTER.to_owned()), Value::Record(counts.collect()));
         if let (false, Ok(mut registers)) = (model.possible.is_empty(), model.shared.registers.lock()) {
             registers.insert(key.to_string(), (key, counts.clone()));
         }
         model.postconditions.iter().try_for_each(|check| self.require(check))?;
-        let Some((missed, _)) = model.possible.iter().find(|(_, hits)| hits.load(Ordering::Relaxed) == 0) else { return Ok(()) };
+        let Some((missed, _)) = model.possible.iter().find(|(_, hits)| hits.load(Ordering::Relaxed) == 0)
+        else {
+            return Ok(());
+        };
         self.machine.print(counts.to_string());
         Err(false_postcondition(missed))
     }

@@ -19,8 +19,8 @@ const INITIAL_CHUNK: usize = 8 << 10;
 /// Native code for some of a model's actions and tests. Each returns 0 if it gives up, and the
 /// interpreter then does the work again, so that errors have one source.
 pub struct Accelerated {
-    /// By action. It calls [`Worker::emit`] for each solution.
-    pub moves: Vec<Option<extern "C" fn(&mut Worker<'_>) -> u64>>,
+    /// By action. It takes the weight 1, and calls [`Worker::emit`] for each solution.
+    pub moves: Vec<Option<extern "C" fn(&mut Worker<'_>, u64) -> u64>>,
     /// By test. It returns the bits of the value.
     pub tests: Vec<Option<extern "C" fn(&mut Worker<'_>) -> u64>>,
     /// Whatever keeps the code in memory.
@@ -70,6 +70,7 @@ pub(super) struct Pool {
     salts: Vec<Hash>,
     /// The state that is being expanded, with the action at hand, and its variables' terms.
     parent: Row,
+    parent_at: usize,
     terms: Vec<Hash>,
 }
 
@@ -155,6 +156,7 @@ impl<'c> Worker<'c> {
             rows: Vec::new(),
             salts,
             parent,
+            parent_at: 0,
             terms: vec![Hash(0, 0); width],
         };
         Self {
@@ -267,14 +269,37 @@ impl<'c> Worker<'c> {
         flow.map(drop).map_err(|Failed| self.machine.take_failure(During::Init))
     }
 
-    /// Adds the successor that the next variables hold. For native code.
+    /// Adds a successor, for native code. The next variables hold those in `assigned`, of which the last
+    /// bit stands for all further ones. The others are unchanged.
     #[inline]
-    pub fn emit(&mut self) -> Res<()> {
-        self.pool.emit(&mut self.machine)
+    pub fn emit(&mut self, assigned: u64, weight: u32) -> Res<()> {
+        let (pool, machine) = (&mut self.pool, &mut self.machine);
+        if pool.width > 63 {
+            let (now, next) = machine.slots[VARIABLES as usize..].split_at_mut(pool.width);
+            (0..63).filter(|at| assigned >> at & 1 == 0).for_each(|at| next[at] = now[at]);
+            machine.weight = weight;
+            return pool.emit(machine);
+        }
+        let (mut hash, mut changed, mut rest, first) = (pool.parent.hash, 0, assigned, pool.values.len());
+        pool.values.extend_from_within(pool.parent_at..pool.parent_at + pool.width);
+        while rest != 0 {
+            let at = rest.trailing_zeros() as usize;
+            rest &= rest - 1;
+            let value = machine.slots[VARIABLES as usize + pool.width + at].ok_or(Failed)?;
+            if value != pool.values[first + at] {
+                let value = machine.explicit(value)?;
+                let term = hash::mix(pool.salts[at], value.hash());
+                hash = hash - pool.terms[at] + term;
+                changed |= u64::from(term != pool.terms[at]) << at;
+                pool.values[first + at] = value;
+            }
+        }
+        machine.floor = machine.arena.mark();
+        pool.rows.push(Row { hash, end: machine.floor, changed, weight, ..pool.parent });
+        Ok(())
     }
 
-    /// Runs an action's node, or the rest of one, in the interpreter.
-    pub fn interpret(&mut self, node: &Node) -> Res<()> {
+    fn interpret(&mut self, node: &Node) -> Res<()> {
         self.machine.generate(node, &mut |machine| self.pool.emit(machine).map(|()| false)).map(drop)
     }
 
@@ -284,8 +309,10 @@ impl<'c> Worker<'c> {
         let first = self.pooled();
         let generated = self.generate(state, actions);
         let model = self.model;
-        let is_plain =
-            !model.merges_states() && model.constraints.is_empty() && model.action_constraints.is_empty() && model.possible.is_empty();
+        let is_plain = !model.merges_states()
+            && model.constraints.is_empty()
+            && model.action_constraints.is_empty()
+            && model.possible.is_empty();
         if let Some(orbits) = self.orbits.as_mut().filter(|_| model.view.is_none()) {
             orbits.start(self.pool.state(state));
         }
@@ -309,10 +336,10 @@ impl<'c> Worker<'c> {
             return Err(Box::new(Failure::new(FailureKind::Error(During::Next), message, None)));
         };
         self.set_current(state);
-        self.set_next(None);
         let (pool, draws) = (&mut self.pool, self.machine.context.draws);
         pool.parent = pool.rows[state as usize];
         pool.parent.level += 1;
+        pool.parent_at = state as usize * pool.width;
         for at in 0..pool.width {
             pool.terms[at] = hash::mix(pool.salts[at], pool.state(state)[at].hash());
         }
@@ -322,7 +349,7 @@ impl<'c> Worker<'c> {
             self.pool.parent.action = action as u32;
             each.presets.iter().for_each(|&(slot, value)| self.machine.slots[slot as usize] = Some(value));
             if let Some(Some(run)) = native.get(action) {
-                if run(self) != 0 {
+                if run(self, 1) != 0 {
                     continue;
                 }
                 self.pool.cut(before);

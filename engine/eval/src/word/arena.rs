@@ -11,8 +11,6 @@ use super::{HEADER_BYTES, Header, Val};
 #[repr(transparent)]
 pub struct Mark(pub(crate) usize);
 
-/// Native code allocates through the first two fields.
-#[repr(C)]
 pub struct Arena {
     top: usize,
     limit: usize,
@@ -23,6 +21,9 @@ pub struct Arena {
 }
 
 impl Arena {
+    /// The offset of the address at which the next object goes.
+    pub const TOP: usize = std::mem::offset_of!(Self, top);
+
     /// If the address space cannot be had, every allocation fails.
     pub fn new(bytes: usize) -> Self {
         let mut map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon().ok();
@@ -73,6 +74,32 @@ impl Arena {
             };
             self.peak = self.top;
         }
+    }
+
+    /// An object with these items, but for one.
+    #[inline(always)]
+    pub fn patched(&mut self, header: Header, items: &[Val], at: usize, value: Val) -> Option<Val> {
+        let (address, end) = (self.top, self.top + HEADER_BYTES + 8 * items.len());
+        if end > self.limit || at >= items.len() || items.len() != header.len as usize {
+            return None;
+        }
+        self.top = end;
+        // SAFETY: as in `object`; `at` was checked to be among the items.
+        unsafe {
+            (address as *mut Header).write(header);
+            let first = (address + HEADER_BYTES) as *mut Val;
+            first.copy_from_nonoverlapping(items.as_ptr(), items.len());
+            first.add(at).write(value);
+        }
+        NonZeroU64::new(address as u64).map(Val)
+    }
+
+    /// Room for so many words, which are no object and hold anything.
+    #[inline]
+    pub fn scratch(&mut self, words: usize) -> Option<*mut Val> {
+        let address = self.top;
+        self.top = Some(address + 8 * words).filter(|&end| end <= self.limit)?;
+        Some(address as *mut Val)
     }
 
     /// An object whose items are the parts, one after another. `header.len` is set here.

@@ -82,11 +82,51 @@ pub struct Header {
     pub flags: u8,
     /// Of a `Function`: the `Set` of its keys.
     pub domain: Option<Val>,
+    /// The first key of a table whose keys are consecutive immediates, so that a key's position is a
+    /// subtraction. Otherwise a word that is no value: for another table, one that identifies its domain.
+    pub index: u64,
+}
+
+/// The tag of no value.
+const NO_VALUE: u64 = 7;
+
+impl Header {
+    #[inline(always)]
+    pub fn new(kind: Kind, domain: Option<Val>, hash: Hash, flags: u8) -> Self {
+        let index = match domain {
+            Some(domain) => Self::index_of(domain),
+            None if kind == Kind::Tuple => Val::int(1).bits(),
+            None => NO_VALUE,
+        };
+        Self { hash, len: 0, kind, flags, domain, index }
+    }
+
+    /// The `index` of the functions on this set.
+    #[inline]
+    pub fn index_of(domain: Val) -> u64 {
+        match domain.items() {
+            keys @ ([first @ last] | [first, .., last])
+                if !first.is_object()
+                    && last.bits().wrapping_sub(first.bits()) == (keys.len() as u64 - 1) << 32 =>
+            {
+                first.bits()
+            }
+            _ => domain.hash().0 | NO_VALUE,
+        }
+    }
+
+    /// The position of a key, if this is a table whose `index` gives it.
+    #[inline(always)]
+    pub fn direct(&self, key: Val) -> Option<usize> {
+        let at = key.bits().wrapping_sub(self.index).rotate_right(32);
+        (at < u64::from(self.len)).then_some(at as usize)
+    }
 }
 
 pub const HEADER_BYTES: usize = size_of::<Header>();
 
-static NO_OBJECT: Header = Header { hash: Hash(0, 0), len: 0, kind: Kind::Immediate, flags: 0, domain: None };
+pub static NO_OBJECT: Header =
+    Header { hash: Hash(0, 0), len: 0, kind: Kind::Immediate, flags: 0, domain: None, index: NO_VALUE };
 
 impl Val {
     pub const FALSE: Self = Self::tagged(0, TAG_BOOL);

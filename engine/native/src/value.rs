@@ -1,0 +1,390 @@
+//! Code for the value of a node, for a branch on it, and for the number of ways in which it holds.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use trawl_eval::internal::{
+    Binary, HEADER_BYTES, Machine, Memo, Op, Quantifier, Ref, Shape, Site, Unary, Update, VARIABLES, Val,
+};
+
+use crate::action::{Progress, Rest, is_supported};
+use crate::builder::{Builder, FOUND};
+use crate::jit::Job;
+use crate::runtime::{self, Cache};
+
+/// A shared node that costs more than this is a function of its own.
+const REPEATED_COST: u32 = 4;
+/// A routine with a larger frame is called through the interpreter.
+const LARGEST_FRAME: usize = 96;
+
+impl Builder<'_, '_> {
+    fn is_outlined(&self, node: &Ref) -> bool {
+        node.cost > REPEATED_COST && self.unit.shapes.is_shared(node) && !matches!(node.op, Op::Lazy(..))
+    }
+
+    pub fn value(&mut self, node: &Ref) -> Value {
+        if self.is_outlined(node) { self.call_job(Job::Value(node.clone()), &[]) } else { self.compute(node) }
+    }
+
+    pub fn interpreted(&mut self, node: &Ref) -> Value {
+        let node = self.address(&**node);
+        self.call(runtime::interpret as _, &[node])
+    }
+
+    pub fn read(&mut self, slot: u32) -> Value {
+        let value = self.load_slot(slot);
+        let is_set = self.bound.contains_key(&slot)
+            || (VARIABLES..VARIABLES + self.unit.model.variables() as u32).contains(&slot);
+        if is_set { value } else { self.require(value) }
+    }
+
+    /// The value, in this function.
+    pub fn compute(&mut self, node: &Ref) -> Value {
+        self.unit.nodes += 1;
+        match &node.op {
+            Op::Const(value) => self.word(*value),
+            Op::Slot(slot) => self.read(*slot),
+            Op::Lazy(slot, body) => {
+                let (held, done) = (self.load_slot(*slot), self.junction());
+                self.deliver_when(held, done, held);
+                let value = if body.cost > REPEATED_COST {
+                    self.call_job(Job::Value(body.clone()), &[])
+                } else {
+                    self.value(body)
+                };
+                self.store_slot(*slot, value);
+                self.deliver(done, value);
+                self.meet(done)
+            }
+            Op::Let(..) | Op::Bind(..) => self.scoped(node, Self::value),
+            Op::If(condition, yes, no) => self.choice(condition, [yes, no], Self::value),
+            Op::Memo(memo) => self.memoised(memo, false),
+            Op::Call(routine, arguments) => {
+                self.routine(*routine, arguments, Job::Value).unwrap_or_else(|| self.interpreted(node))
+            }
+            Op::Set(items) => self.gather(runtime::set as _, None, items),
+            Op::Table(domain, items) => self.gather(runtime::table as _, *domain, items),
+            Op::Except(function, update) => {
+                let old = self.value(function);
+                self.except(old, update, &update.path)
+            }
+            Op::Loop(each) if !matches!(each.quantifier, Quantifier::Forall | Quantifier::Exists) => {
+                self.loop_value(node, each)
+            }
+            _ if self.is_decided_here(node) => {
+                let (yes, no, done) = (self.block(), self.block(), self.junction());
+                self.decide(node, yes, no);
+                for (block, truth) in [(yes, Val::TRUE), (no, Val::FALSE)] {
+                    self.enter(block);
+                    let truth = self.word(truth);
+                    self.deliver(done, truth);
+                }
+                self.meet(done)
+            }
+            Op::Unary(op, a) => self.unary(*op, a),
+            Op::Binary(op, a, b) => self.binary(*op, a, b),
+            _ => self.interpreted(node),
+        }
+    }
+
+    /// Whether [`Self::decide`] has code of its own for the node.
+    fn is_decided_here(&self, node: &Ref) -> bool {
+        match &node.op {
+            Op::And(_) | Op::Or(_) | Op::Unary(Unary::Not, _) | Op::Assign { .. } => true,
+            Op::Binary(op, ..) => {
+                matches!(op, Binary::Equal | Binary::Less | Binary::LessOrEqual | Binary::In)
+            }
+            Op::Loop(each) => {
+                matches!(each.quantifier, Quantifier::Forall | Quantifier::Exists)
+                    && self.can_walk(&each.domain)
+            }
+            Op::Enabled(_, action) => is_supported(action),
+            _ => false,
+        }
+    }
+
+    /// Builds the body of a `Let` or `Bind`.
+    pub fn scoped<T>(&mut self, node: &Ref, build: impl FnOnce(&mut Self, &Ref) -> T) -> T {
+        match &node.op {
+            Op::Let(lazies, body) => {
+                lazies.iter().for_each(|&slot| self.clear_slot(slot));
+                build(self, body)
+            }
+            Op::Bind(slot, value, body) => {
+                let value = self.value(value);
+                self.binding(*slot, value, |this| build(this, body))
+            }
+            _ => build(self, node),
+        }
+    }
+
+    fn choice(&mut self, condition: &Ref, arms: [&Ref; 2], build: fn(&mut Self, &Ref) -> Value) -> Value {
+        let (blocks, done) = ([self.block(), self.block()], self.junction());
+        self.branch(condition, blocks[0], blocks[1]);
+        for (block, arm) in blocks.into_iter().zip(arms) {
+            self.enter(block);
+            let value = build(self, arm);
+            self.deliver(done, value);
+        }
+        self.meet(done)
+    }
+
+    /// Ends the block at hand with a branch on a Boolean.
+    pub fn branch(&mut self, node: &Ref, yes: Block, no: Block) {
+        match &node.op {
+            _ if self.is_outlined(node) => {}
+            Op::Const(Val::TRUE) => return self.jump(yes),
+            Op::Const(Val::FALSE) => return self.jump(no),
+            Op::Let(..) | Op::Bind(..) => return self.scoped(node, |this, body| this.branch(body, yes, no)),
+            Op::If(condition, a, b) => {
+                let blocks = [self.block(), self.block()];
+                self.branch(condition, blocks[0], blocks[1]);
+                for (block, arm) in blocks.into_iter().zip([a, b]) {
+                    self.enter(block);
+                    self.branch(arm, yes, no);
+                }
+                return;
+            }
+            _ if self.is_decided_here(node) => return self.decide(node, yes, no),
+            _ => {}
+        }
+        let value = self.value(node);
+        self.branch_on(value, yes, no);
+    }
+
+    pub fn branch_on(&mut self, truth: Value, yes: Block, no: Block) {
+        let is_true = self.is(truth, Val::TRUE.bits());
+        self.when(is_true, yes);
+        let is_false = self.is(truth, Val::FALSE.bits());
+        self.fork(is_false, no, self.give_up);
+    }
+
+    /// Goes on only if the formula holds.
+    pub fn holding(&mut self, node: &Ref, otherwise: Block) {
+        let next = self.block();
+        self.branch(node, next, otherwise);
+        self.enter(next);
+    }
+
+    fn decide(&mut self, node: &Ref, yes: Block, no: Block) {
+        self.unit.nodes += 1;
+        match &node.op {
+            Op::And(all) => {
+                all.iter().for_each(|each| self.holding(each, no));
+                self.jump(yes);
+            }
+            Op::Or(all) => {
+                for each in all {
+                    let next = self.block();
+                    self.branch(each, yes, next);
+                    self.enter(next);
+                }
+                self.jump(no);
+            }
+            Op::Unary(_, a) => self.branch(a, no, yes),
+            Op::Assign { variable, value, .. } => {
+                let (held, given) = (self.read(*variable), self.value(value));
+                self.equal(held, given, value.constant(), yes, no);
+            }
+            Op::Binary(op, a, b) => self.relation(*op, a, b, yes, no),
+            Op::Loop(each) => self.quantify(each, yes, no),
+            Op::Enabled(bank, action) => {
+                let weight = self.number(1);
+                let flow = self
+                    .call_job(Job::Generate(Rest::of(action), Progress::of_enabled(bank.clone())), &[weight]);
+                let found = self.is(flow, FOUND);
+                self.fork(found, yes, no);
+            }
+            _ => self.jump(self.give_up),
+        }
+    }
+
+    /// As `Machine::ways`, as a plain number.
+    pub fn ways(&mut self, node: &Ref) -> Value {
+        if node.shape == Shape::Test || !self.is_outlined(node) {
+            return self.count(node);
+        }
+        let word = self.call_job(Job::Ways(node.clone()), &[]);
+        self.b.ins().ushr_imm_u(word, 32)
+    }
+
+    /// Counts are kept to 32 bits; the interpreter sees to any that would not fit.
+    pub fn bounded(&mut self, count: Value) -> Value {
+        let high = self.b.ins().ushr_imm_u(count, 32);
+        self.when(high, self.give_up);
+        count
+    }
+
+    /// The number of ways, in this function.
+    pub fn count(&mut self, node: &Ref) -> Value {
+        let word = match &node.op {
+            _ if node.shape == Shape::Test => None,
+            Op::And(all) => {
+                let (none, done) = (self.block(), self.junction());
+                let product =
+                    all.iter().fold(self.number(1), |product, each| self.weighed(each, product, none));
+                self.deliver(done, product);
+                self.enter(none);
+                let zero = self.number(0);
+                self.deliver(done, zero);
+                return self.meet(done);
+            }
+            Op::Or(all) => {
+                let sum = all.iter().fold(self.number(0), |sum, each| {
+                    let ways = self.ways(each);
+                    self.b.ins().iadd(sum, ways)
+                });
+                return self.bounded(sum);
+            }
+            Op::If(condition, yes, no) => return self.choice(condition, [yes, no], Self::ways),
+            Op::Let(..) | Op::Bind(..) => return self.scoped(node, Self::ways),
+            Op::Lazy(_, body) => Some(self.call_job(Job::Ways(body.clone()), &[])),
+            Op::Loop(each) if self.can_walk(&each.domain) => return self.loop_ways(each),
+            Op::Memo(memo) => Some(self.memoised(memo, true)),
+            Op::Call(routine, arguments) if let Some(word) = self.routine(*routine, arguments, Job::Ways) => {
+                Some(word)
+            }
+            _ => {
+                let node = self.address(&**node);
+                Some(self.call(runtime::count as _, &[node]))
+            }
+        };
+        if let Some(word) = word {
+            return self.b.ins().ushr_imm_u(word, 32);
+        }
+        let (blocks, done) = ([self.block(), self.block()], self.junction());
+        self.branch(node, blocks[1], blocks[0]);
+        for (block, ways) in blocks.into_iter().zip(0..) {
+            self.enter(block);
+            let ways = self.number(ways);
+            self.deliver(done, ways);
+        }
+        self.meet(done)
+    }
+
+    /// Goes on only if the formula holds, and returns the weight times its number of ways.
+    pub fn weighed(&mut self, node: &Ref, weight: Value, otherwise: Block) -> Value {
+        if node.shape == Shape::Test {
+            self.holding(node, otherwise);
+            return weight;
+        }
+        let ways = self.ways(node);
+        self.unless(ways, otherwise);
+        let product = self.b.ins().imul(weight, ways);
+        self.bounded(product)
+    }
+
+    fn gather(&mut self, make: *const (), domain: Option<Val>, items: &[Ref]) -> Value {
+        let room = self.room(items.len());
+        for (place, item) in items.iter().enumerate() {
+            let value = self.value(item);
+            self.put(room, place, value);
+        }
+        let operands =
+            [self.number(domain.map_or(0, Val::bits)), self.at(room), self.number(items.len() as u64)];
+        self.call(make, &operands)
+    }
+
+    fn except(&mut self, old: Value, update: &Update, path: &[Ref]) -> Value {
+        let [step, rest @ ..] = path else {
+            return self.binding(update.old, old, |this| this.value(&update.value));
+        };
+        let key = self.value(step);
+        let at = self.position(old, key, step.constant());
+        let offset = self.b.ins().ishl_imm_u(at, 3);
+        let address = self.b.ins().iadd(old, offset);
+        let inner = self.load(address, HEADER_BYTES);
+        let new = self.except(inner, update, rest);
+        self.call(runtime::replace as _, &[old, at, new])
+    }
+
+    fn routine(&mut self, routine: u32, arguments: &[Ref], job: fn(Ref) -> Job) -> Option<Value> {
+        let routine = self.unit.model.code().routines[routine as usize]
+            .as_ref()
+            .filter(|routine| routine.frame.len() <= LARGEST_FRAME)?;
+        let (pointer, limit) = (
+            self.b.ins().get_stack_pointer(I64),
+            self.load(self.worker, offset_of!(Machine<'_>, stack_limit)),
+        );
+        let has_room = self.b.ins().icmp(IntCC::UnsignedGreaterThan, pointer, limit);
+        self.require(has_room);
+        self.tick();
+        let (values, saved): (Vec<_>, _) =
+            (arguments.iter().map(|each| self.value(each)).collect(), self.room(routine.frame.len()));
+        for (place, slot) in routine.frame.clone().enumerate() {
+            let held = self.load_slot(slot);
+            self.put(saved, place, held);
+        }
+        routine.frame.clone().zip(values).for_each(|(slot, value)| self.store_slot(slot, value));
+        let result = self.call_job(job(routine.body.clone()), &[]);
+        for (place, slot) in routine.frame.clone().enumerate() {
+            let held = self.get(saved, place);
+            self.store_slot(slot, held);
+        }
+        Some(result)
+    }
+
+    /// A key of a cache, or 0 if it has no value.
+    fn key(&mut self, key: &Ref) -> Value {
+        match &key.op {
+            Op::Slot(slot) => self.load_slot(*slot),
+            Op::Binary(_, function, argument) => {
+                let operands = [self.key(function), self.key(argument)];
+                if matches!(function.op, Op::Slot(slot) if slot < VARIABLES + self.unit.model.variables() as u32)
+                    && argument.constant().is_some()
+                {
+                    return self.lookup(operands[0], operands[1], argument.constant(), |this| {
+                        this.try_call(runtime::peek as _, &operands)
+                    });
+                }
+                self.try_call(runtime::peek as _, &operands)
+            }
+            _ => self.value(key),
+        }
+    }
+
+    /// As a word, also when counting.
+    fn memoised(&mut self, memo: &Memo, counting: bool) -> Value {
+        let cache = Box::pin(Cache::new(memo.site, memo.body.cost, counting));
+        let cache_address = std::ptr::from_ref(&*cache) as u64;
+        self.unit.caches.push(cache);
+        // The state is the key, then whether the site was resting.
+        let (state, parts) = (self.room(3), self.room(memo.keys.len()));
+        let (awake, compute, done) = (self.block(), self.block(), self.junction());
+        let offset = memo.site as usize * size_of::<Site>() + offset_of!(Site, resting);
+        let sites = self.load(self.worker, offset_of!(Machine<'_>, sites_address));
+        let resting = self.load_count(sites, offset);
+        self.put(state, 2, resting);
+        self.unless(resting, awake);
+        let less = self.add(resting, -1);
+        self.store_count(sites, offset, less);
+        self.jump(compute);
+
+        self.enter(awake);
+        for (place, key) in memo.keys.iter().enumerate() {
+            let part = self.key(key);
+            self.put(parts, place, part);
+        }
+        let operands =
+            [self.number(cache_address), self.at(parts), self.number(memo.keys.len() as u64), self.at(state)];
+        let found = self.try_call(runtime::recall as _, &operands);
+        self.deliver_when(found, done, found);
+        self.jump(compute);
+
+        self.enter(compute);
+        let value = if counting {
+            let ways = self.ways(&memo.body);
+            self.int_word(ways)
+        } else {
+            self.value(&memo.body)
+        };
+        let rested = self.get(state, 2);
+        self.deliver_when(rested, done, value);
+        let operands = [self.number(cache_address), self.at(state), value];
+        let kept = self.try_call(runtime::remember as _, &operands);
+        self.deliver(done, kept);
+        self.meet(done)
+    }
+}
