@@ -58,6 +58,10 @@ impl ExprKind {
         }
     }
 
+    pub(crate) fn uses_enabled(&self) -> bool {
+        matches!(self, Self::Builtin(Builtin::Enabled | Builtin::WeakFair | Builtin::StrongFair, _))
+    }
+
     /// The expressions directly inside this one. The bodies of definitions are not among them.
     pub(crate) fn children(&self) -> Vec<ExprId> {
         if let Some((binders, body)) = self.binding() {

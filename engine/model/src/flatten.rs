@@ -11,7 +11,7 @@ use crate::spec::{InstanceId, Origin, Spec};
 use crate::*;
 
 /// Instances that nest can multiply a short text without bound.
-const MAX_EXPRESSIONS: usize = 20_000_000;
+const MAX_EXPRESSIONS: usize = 4_000_000;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct ContextId(usize);
@@ -171,6 +171,7 @@ impl<'a> Flattener<'a> {
                             args.drain(..outer);
                             return Callee::Def(copy);
                         }
+                        Some(&substitute) if self.stays_variable(def, instance) => def = substitute,
                         Some(&substitute) => def = self.alias(substitute).unwrap_or(substitute),
                         None => drop(args.drain(outer..leading)),
                     }
@@ -204,6 +205,25 @@ impl<'a> Flattener<'a> {
                 }
             }
         }
+    }
+
+    fn stays_variable(&self, def: DefId, instance: InstanceId) -> bool {
+        self.spec.origin(def) == Origin::Variable
+            && self.spec.module(self.spec.instance(instance).module).uses_enabled
+    }
+
+    fn note_instance_variables(&mut self, enabled: ExprId, span: Span) {
+        let (spec, Some((_, instance))) = (self.spec, self.contexts[self.frame.context.0].last) else {
+            return;
+        };
+        let variables =
+            spec.instance(instance).substitutes.keys().filter(|&&def| spec.origin(def) == Origin::Variable);
+        let substitutes = variables.filter_map(|&variable| match self.call(variable, Vec::new(), span) {
+            ExprKind::Call(substitute, _) => Some(substitute),
+            _ => None,
+        });
+        let substitutes = substitutes.collect();
+        self.out.instance_variables.insert(enabled, substitutes);
     }
 
     /// The name that a substitute merely repeats.
@@ -395,7 +415,11 @@ impl<'a> Flattener<'a> {
                 Except(self.expr(*function), updates.iter().map(|update| self.update(update)).collect())
             }
         };
-        self.out.add(kind, span)
+        let (uses_enabled, copy) = (kind.uses_enabled(), self.out.add(kind, span));
+        if uses_enabled {
+            self.note_instance_variables(copy, span);
+        }
+        copy
     }
 
     fn update(&mut self, update: &Update) -> Update {

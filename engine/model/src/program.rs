@@ -5,6 +5,8 @@
 //! instantiated definitions in which each substituted name is a call of the substitute; the
 //! copies of a parameterised instance take its parameters in front of their own.
 
+use std::collections::HashMap;
+
 use trawl_syntax::{Sources, Span};
 
 macro_rules! index_into {
@@ -45,6 +47,9 @@ pub struct Program {
     /// Those of the root module and what it extends, in the order in which TLC checks them.
     pub assumptions: Vec<ExprId>,
     pub checks: Checks,
+    /// For each ENABLED, WF or SF that was written in an instantiated module, the substitutes for the
+    /// variables of the innermost instance. Primed inside it, they stay variables. Each use of one is a call.
+    pub instance_variables: HashMap<ExprId, Vec<DefId>>,
     pub(crate) levels: crate::level::Levels,
 }
 

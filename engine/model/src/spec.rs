@@ -96,6 +96,8 @@ pub(crate) struct Module {
     pub symbols: Symbols,
     /// Its own and those of the modules that it extends.
     pub assumptions: IndexSet<ExprId, FxBuildHasher>,
+    /// Whether it, or a module that it extends, holds an ENABLED, WF or SF.
+    pub uses_enabled: bool,
 }
 
 pub(crate) struct Statement {

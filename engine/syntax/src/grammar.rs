@@ -51,12 +51,11 @@ pub(crate) fn parse(prepared: &Prepared, original: &str, file: FileId) -> Result
             return Err(errors);
         }
         errors.push(explain(stop.state, &original[..prepared.end], file, prepared.start(at)));
-        let starts: Vec<_> = unit_starts(&text).collect();
-        let Some(&[start, end]) = starts.windows(2).find(|unit| unit[0] < after.max(at) && at < unit[1])
-        else {
-            return Err(errors);
-        };
-        let start = starts.iter().copied().rfind(|&earlier| earlier < after).unwrap_or(start);
+        let (start, end) = (
+            unit_starts(&text).take_while(|&start| start < after).last(),
+            unit_starts(&text).find(|&start| start >= at),
+        );
+        let (Some(start), Some(end)) = (start, end) else { return Err(errors) };
         let blank: String =
             text[start..end].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
         text.replace_range(start..end, &blank);
@@ -117,9 +116,7 @@ fn explain(state: u16, text: &str, file: FileId, at: usize) -> Diagnostic {
         _ => format!("unexpected `{:.40}`", token.text),
     };
     let help = match token.text {
-        "=" | "!" if text[..token.span.end as usize].ends_with("!=") || text[at..].starts_with("!=") => {
-            Some("\"not equal\" is written `#` or `/=`".to_owned())
-        }
+        _ if text[..at].trim_end().ends_with("!=") => Some("\"not equal\" is written `#` or `/=`".to_owned()),
         "==" | "≜" => {
             Some("if a definition starts here, the one before it is unfinished; equality is `=`".to_owned())
         }

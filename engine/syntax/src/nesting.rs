@@ -31,8 +31,8 @@ pub(crate) struct Nesting {
 }
 
 impl Nesting {
-    /// Takes in the last of the tokens.
-    pub fn follow(&mut self, tokens: &[Token]) -> Result<(), Diagnostic> {
+    /// Takes in the last of the tokens. Unless it must keep its column, gives the least that would mean the same.
+    pub fn follow(&mut self, tokens: &[Token]) -> Result<Option<usize>, Diagnostic> {
         let (index, token) = (tokens.len() - 1, &tokens[tokens.len() - 1]);
         let before = index.checked_sub(1).map(|index| &tokens[index]);
         let is_bullet = token.is_junction() && !before.is_some_and(Token::ends_operand);
@@ -46,6 +46,7 @@ impl Nesting {
             };
             while self.lists.pop_if(|list| list.brackets == self.brackets.len() && ends(list)).is_some() {}
         }
+        let margin = self.lists.iter().map(|list| list.column + 1).max().unwrap_or(1);
         let is = |keywords: &[&str]| token.kind == Kind::Keyword && keywords.contains(&token.text);
         let selects = before.is_some_and(|before| before.text == "!") && token.text.contains(['<', '>']);
         if (token.closes() && !selects) || is(&["THEN", "ELSE", "IN"]) {
@@ -64,7 +65,8 @@ impl Nesting {
         } else if token.kind == Kind::Step || is(&["PROOF"]) {
             self.follow_proof(token, before);
         }
-        self.check_limits(token, is_bullet)
+        self.check_limits(token, is_bullet)?;
+        Ok(Some(margin).filter(|&margin| !is_bullet && margin <= token.column))
     }
 
     fn follow_proof(&mut self, token: &Token, before: Option<&Token>) {
@@ -95,8 +97,8 @@ impl Nesting {
             format!("bulleted lists are nested more than {MAX_LISTS} deep")
         } else if self.proof_levels.len() > MAX_PROOF_LEVELS || self.proof_levels.last() > Some(&1_000_000) {
             format!("this proof has more than {MAX_PROOF_LEVELS} levels")
-        } else if (is_bullet || !self.lists.is_empty()) && token.column > MAX_BULLET_COLUMN {
-            format!("a line of a bulleted list is longer than {MAX_BULLET_COLUMN} columns")
+        } else if is_bullet && token.column > MAX_BULLET_COLUMN {
+            format!("this bullet stands beyond column {MAX_BULLET_COLUMN}")
         } else {
             return Ok(());
         };

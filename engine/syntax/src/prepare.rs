@@ -12,6 +12,10 @@ use crate::operators::operator;
 use crate::token::{Kind, Lexer, Token};
 use crate::{Diagnostic, FileId, Span};
 
+const MAX_TOKENS: usize = 2_000_000;
+const FOLD_WIDTH: usize = 100;
+const MAX_EFFORT: usize = 100_000_000;
+
 pub(crate) struct Prepared {
     pub text: String,
     /// The tokens other than strings, in order.
@@ -28,6 +32,10 @@ pub(crate) struct Prepared {
 struct Tokens<'a> {
     list: Vec<Token<'a>>,
     respelt: FxHashMap<usize, String>,
+    /// Where each is written: whether it starts a line, and its column.
+    places: Vec<(bool, usize)>,
+    /// How far beyond a usual line they lie, summed.
+    effort: usize,
     nesting: Nesting,
 }
 
@@ -38,7 +46,8 @@ impl<'a> Tokens<'a> {
         let (mut modules, mut before_proof) = (0usize, false);
         while let Some(token) = lexer.next()? {
             tokens.list.push(token);
-            tokens.nesting.follow(&tokens.list)?;
+            let margin = tokens.nesting.follow(&tokens.list)?;
+            tokens.place(&token, margin)?;
             tokens.respell(&token, &mut before_proof);
             match token.kind {
                 Kind::Rule if token.text.starts_with('=') && modules <= 1 => break,
@@ -50,6 +59,35 @@ impl<'a> Tokens<'a> {
             }
         }
         Ok(tokens)
+    }
+
+    /// The grammar's scanner finds a token's column by reading its line again, so long lines are folded.
+    fn place(&mut self, token: &Token, margin: Option<usize>) -> Result<(), Diagnostic> {
+        let before = self.list.len().checked_sub(2).map(|index| (self.list[index], self.places[index].1));
+        let along = before
+            .filter(|(before, _)| before.line == token.line)
+            .map(|(before, column)| column + token.column - before.column);
+        let column = along.unwrap_or(token.column);
+        let place = match margin {
+            Some(margin) if column > margin + FOLD_WIDTH => (true, margin),
+            Some(_) => (before.is_some() && along.is_none(), column),
+            None => (before.is_some() && along != Some(token.column), token.column),
+        };
+        self.places.push(place);
+        self.effort += place.1.saturating_sub(2 * FOLD_WIDTH);
+        if self.list.len() > MAX_TOKENS {
+            return Err(Diagnostic::error(
+                format!("the module has more than {MAX_TOKENS} tokens, which is trawl's limit"),
+                token.span,
+            ));
+        } else if self.effort > MAX_EFFORT {
+            let error = Diagnostic::error(
+                "too much of this module lies in lists that start far to the right",
+                token.span,
+            );
+            return Err(error.with_help("break its long lines"));
+        }
+        Ok(())
     }
 
     fn respell(&mut self, token: &Token, before_proof: &mut bool) {
@@ -98,17 +136,17 @@ impl Prepared {
         Ok(prepared)
     }
 
-    fn write(text: String, Tokens { list, respelt, nesting }: Tokens) -> Self {
+    fn write(text: String, Tokens { list, respelt, places, nesting, .. }: Tokens) -> Self {
         let anchors = vec![(text.len() as u32, list.first().map_or(0, |first| first.span.start))];
         let end = list.last().map_or(0, |last| last.span.end as usize);
         let mut prepared = Self { text, words: Vec::new(), warnings: nesting.warnings, end, anchors };
-        let (mut line, mut column) = (0, 0);
-        for (index, token) in list.iter().enumerate() {
-            if token.line > line {
+        let mut column = 0;
+        for (index, (token, (starts_line, start))) in list.iter().zip(places).enumerate() {
+            if starts_line {
                 prepared.text.push('\n');
-                (line, column) = (token.line, 0);
+                column = 0;
             }
-            prepared.text.extend(std::iter::repeat_n(' ', token.column - column));
+            prepared.text.extend(std::iter::repeat_n(' ', start - column));
             prepared.anchor(token.span.start);
             let width = token.text.chars().count();
             match (respelt.get(&index), token.kind) {
@@ -118,7 +156,7 @@ impl Prepared {
                 (None, _) => prepared.text.push_str(token.text),
             }
             prepared.anchor(token.span.end);
-            column = token.column + if token.kind == Kind::String { 2 } else { width };
+            column = start + if token.kind == Kind::String { 2 } else { width };
             if token.kind != Kind::String {
                 prepared.words.push(token.span);
             }

@@ -55,6 +55,7 @@ struct Current {
     assumptions: IndexSet<ExprId, FxBuildHasher>,
     /// Whether a constant or variable is in scope.
     open: bool,
+    uses_enabled: bool,
     /// Declared RECURSIVE and not yet defined, each with the depth of its LET.
     awaited: FxHashMap<DefId, usize>,
 }
@@ -108,10 +109,10 @@ impl Resolver {
             self.extend(name);
         }
         self.units(&module.units);
-        let Current { name, start, mut shared, assumptions, .. } =
+        let Current { name, start, mut shared, assumptions, uses_enabled, .. } =
             std::mem::replace(&mut self.current, outer);
         shared.extend(self.scope.drain(start..));
-        self.spec.modules.push(Module { name, symbols: shared, assumptions });
+        self.spec.modules.push(Module { name, symbols: shared, assumptions, uses_enabled });
         ModuleId(self.spec.modules.len() - 1)
     }
 
@@ -120,6 +121,7 @@ impl Resolver {
     }
 
     fn add(&mut self, kind: ExprKind, span: Span) -> ExprId {
+        self.current.uses_enabled |= kind.uses_enabled();
         self.spec.program.add(kind, span)
     }
 

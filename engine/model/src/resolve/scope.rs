@@ -94,6 +94,7 @@ impl Resolver {
         let Some(id) = self.imported_module(name) else { return };
         let module = self.spec.module(id);
         self.current.assumptions.extend(&module.assumptions);
+        self.current.uses_enabled |= module.uses_enabled;
         for (text, entry) in module.symbols.clone().into_iter().filter(|(_, entry)| !entry.local) {
             self.current.open |= matches!(entry.meaning, Meaning::Def(def) if self.spec.is_declared(def));
             self.import(text, entry, name.span, (code::EXTENDS_CONFLICT, code::EXTENDS_AMBIGUITY));
