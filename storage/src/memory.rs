@@ -118,3 +118,21 @@ pub fn prefetch<T>(item: &T) {
     }
     let _ = address;
 }
+
+/// Keeps what is written often out of the cache lines of what is read for every state.
+#[repr(align(128))]
+pub struct Apart<T>(pub T);
+
+impl<T> Deref for Apart<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl From<u64> for Apart<AtomicU64> {
+    fn from(count: u64) -> Self {
+        Self(count.into())
+    }
+}

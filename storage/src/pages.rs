@@ -21,9 +21,10 @@ pub(crate) fn page_key(run: u64, page: u64) -> [u8; 16] {
 
 pub(crate) struct Pages {
     db: DB,
-    options: Options,
-    /// Only index blocks are worth caching, but RocksDB has one switch for them and for pages.
-    lookup: ReadOptions,
+    /// For a run with an index in parts, and for one with a whole index.
+    options: [Options; 2],
+    /// Only parts of an index are worth caching, but RocksDB has one switch for them and for pages.
+    lookup: [ReadOptions; 2],
     path: PathBuf,
 }
 
@@ -40,9 +41,8 @@ impl Pages {
         // A block holds one page.
         table.set_block_size(256);
         table.set_block_cache(&Cache::new_lru_cache(cache_bytes));
-        // A whole index would grow with the run, and stay in memory.
-        table.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
-        table.set_index_block_restart_interval(8);
+
+        table.set_index_block_restart_interval(4);
         let mut options = Options::default();
         options.set_block_based_table_factory(&table);
         options.create_if_missing(fresh);
@@ -60,8 +60,13 @@ impl Pages {
         options.set_keep_log_file_num(1);
         options.set_stats_dump_period_sec(0);
         options.set_stats_persist_period_sec(0);
+        let whole = options.clone();
+        table.set_index_type(BlockBasedIndexType::TwoLevelIndexSearch);
+        options.set_block_based_table_factory(&table);
+        let mut lookup = [ReadOptions::default(), ReadOptions::default()];
+        lookup[1].fill_cache(false);
         match DB::open(&options, &path) {
-            Ok(db) => Ok(Self { db, options, lookup: ReadOptions::default(), path }),
+            Ok(db) => Ok(Self { db, options: [options, whole], lookup, path }),
             Err(cause) => Err(Error::Database { path, cause: cause.into_string() }),
         }
     }
@@ -93,8 +98,8 @@ impl Pages {
             .map_err(|cause| self.failed(cause))
     }
 
-    pub fn get(&self, run: u64, page: u64) -> Result<DBPinnableSlice<'_>> {
-        let found = self.db.get_pinned_opt(page_key(run, page), &self.lookup);
+    pub fn get(&self, run: u64, page: u64, whole_index: bool) -> Result<DBPinnableSlice<'_>> {
+        let found = self.db.get_pinned_opt(page_key(run, page), &self.lookup[usize::from(whole_index)]);
         found.map_err(|cause| self.failed(cause))?.ok_or_else(|| self.damaged(run, "lacks a page"))
     }
 
@@ -106,16 +111,38 @@ impl Pages {
         self.db.raw_iterator_opt(options)
     }
 
-    pub fn begin(&self, run: u64) -> Result<Incoming<'_>> {
-        let path = self.path.join(format!("{INCOMING}{run}"));
-        let incoming = Incoming { pages: self, writer: SstFileWriter::create(&self.options), run, path };
+    pub fn begin(&self, run: u64, whole_index: bool) -> Result<Incoming<'_>> {
+        let path = self.incoming(run);
+        let incoming = Incoming {
+            pages: self,
+            writer: SstFileWriter::create(&self.options[usize::from(whole_index)]),
+            run,
+            path,
+        };
         incoming.writer.open(&incoming.path).map_err(|cause| self.failed(cause))?;
         Ok(incoming)
     }
 
+    /// Asks the system to read a finished run back: RocksDB has it drop a file from its cache once written.
+    pub fn warm(&self, run: u64, bytes: u64) {
+        #[cfg(target_os = "linux")]
+        if let Ok(file) = fs::File::open(self.incoming(run)) {
+            // One call reads only so much ahead. It is a hint, so a failure is no loss.
+            const STRIDE: u64 = 128 << 10;
+            for at in (0..bytes).step_by(STRIDE as usize) {
+                let _ = rustix::fs::fadvise(&file, at, STRIDE.try_into().ok(), rustix::fs::Advice::WillNeed);
+            }
+        }
+        let _ = (run, bytes);
+    }
+
+    fn incoming(&self, run: u64) -> PathBuf {
+        self.path.join(format!("{INCOMING}{run}"))
+    }
+
     /// Adds finished runs. RocksDB syncs them and its own manifest before it returns.
     pub fn ingest(&self, runs: impl Iterator<Item = u64>) -> Result<()> {
-        let paths: Vec<_> = runs.map(|run| self.path.join(format!("{INCOMING}{run}"))).collect();
+        let paths: Vec<_> = runs.map(|run| self.incoming(run)).collect();
         if paths.is_empty() {
             return Ok(());
         }

@@ -30,6 +30,8 @@ pub struct Draft {
     links: Vec<u8>,
     parent: Option<Place>,
     block: Vec<u8>,
+    /// Chunks to leave as they are, since the last one hardly shrank.
+    incompressible: u32,
 }
 
 /// In a link's two low bits, in place of the parent's distance from the one before: it is spelled out.
@@ -120,7 +122,10 @@ impl Queue {
         {
             varint::put(block, number);
         }
-        pack(block, states, self.chunks.end().offset - head >= self.compress_from);
+        let compress = draft.incompressible == 0 && self.chunks.end().offset - head >= self.compress_from;
+        pack(block, states, compress);
+        let in_vain = compress && block.len() > states.len() - states.len() / 8;
+        draft.incompressible = if in_vain { 15 } else { draft.incompressible.saturating_sub(1) };
         let offset = self.chunks.append(block, count)?.offset;
         draft.keys.clear();
         draft.actions.clear();

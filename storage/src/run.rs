@@ -10,8 +10,10 @@ use crate::pages::{Incoming, Pages, page_key};
 use crate::shelf::Item;
 use crate::{Key, Result};
 
-/// A page holds this many keys on average, or up to twice as many.
-const PAGE_KEYS: u64 = 128;
+/// A page holds this many keys on average, or up to twice as many: few if pages are read singly, else more.
+const PAGE_KEYS: [u64; 2] = [512, 128];
+/// Runs whose pages have at most this many bits keep their whole index in memory: about 3 MiB in all.
+const SMALL_INDEX_BITS: u32 = 18;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Run {
@@ -57,7 +59,10 @@ impl Run {
             return false;
         }
         let wanted = key.0 << (self.bits / 8 * 8);
-        let mut at = Key(key.0 << self.bits).place(entries);
+        let place = |entry: u128| Key(entry << (self.bits % 8)).place(entries);
+        let guess = place(wanted);
+        // The entry there shows how far the page strays from even, which corrects most of the error.
+        let mut at = (2 * guess).saturating_sub(place(self.entry(page, guess))).min(entries - 1);
         while at > 0 && self.entry(page, at) > wanted {
             at -= 1;
         }
@@ -68,7 +73,7 @@ impl Run {
     }
 
     pub fn holds(&self, pages: &Pages, key: Key) -> Result<bool> {
-        let page = pages.get(self.id, self.page_of(key))?;
+        let page = pages.get(self.id, self.page_of(key), self.bits <= SMALL_INDEX_BITS)?;
         Ok(self.page_holds(&page, page.len() / self.width(), key))
     }
 }
@@ -170,14 +175,15 @@ impl<'a> RunWriter<'a> {
         partition: (u64, u32),
         expected: u64,
         older: &[Run],
+        single_reads: bool,
     ) -> Result<Self> {
         let (index, partition_bits) = partition;
         let keys = expected + older.iter().map(|run| run.keys).sum::<u64>();
-        let page_bits = (keys / PAGE_KEYS).max(1).ilog2();
+        let page_bits = (keys / PAGE_KEYS[usize::from(single_reads)]).max(1).ilog2();
         let (first, end) = (index << page_bits, (index + 1) << page_bits);
         Ok(Self {
             run: Run { id, keys: 0, bytes: 0, bits: partition_bits + page_bits, first, end },
-            file: pages.begin(id)?,
+            file: pages.begin(id, partition_bits + page_bits <= SMALL_INDEX_BITS)?,
             older: older.iter().rev().map(|run| Keys::new(pages, *run)).collect(),
             number: first,
             page: Vec::new(),

@@ -16,7 +16,7 @@ use crate::run::{Keys, Run};
 use crate::settle::{Batch, KeyBlocks, Settle, add_counts, batch_limit};
 use crate::shelf::Shelf;
 use crate::table::{Filter, Table};
-use crate::{Key, Plan, Result, in_parallel, varint};
+use crate::{Apart, Key, Plan, Result, in_parallel, varint};
 
 const FIRST_TABLE: usize = 16 << 10;
 /// Keys in one block of verdicts.
@@ -58,36 +58,43 @@ pub struct Seen {
     plan: Plan,
     cut: SeenCut,
     keys: Log,
+    /// Where the log of keys starts. Settled keys stay in it until the table has been refilled.
+    kept: Position,
     verdicts: Log,
     table: Table,
     filter: Option<Filter>,
     /// Room handed out: keys in the table, or while deferring, keys in the log. Never above `limit`.
-    used: AtomicU64,
+    used: Apart<AtomicU64>,
     limit: u64,
-    /// What `used` was when the level began, and the room used since the pages last had a filter.
-    used_before: u64,
-    unfiltered: u64,
+    /// Single pages read since the level began.
+    reads: Apart<AtomicU64>,
+    /// Levels to defer before single reads are tried again, and how many it will be next time.
+    wait: u32,
+    next_wait: u32,
+    /// Candidates of this level that have proved new.
+    level_new: u64,
     proved: Vec<u64>,
 }
 
 impl Seen {
     pub(crate) fn new(shelf: Arc<Shelf>, plan: Plan, cut: SeenCut, keys: Log, verdicts: Log) -> Result<Self> {
         let table = Table::new(FIRST_TABLE.min(plan.table))?;
-        let (used, proved) = (AtomicU64::new(0), Vec::new());
-        let (filter, limit, used_before, unfiltered) = (None, 0, 0, 0);
         Ok(Self {
             shelf,
             plan,
+            kept: cut.unsettled,
             cut,
             keys,
             verdicts,
             table,
-            filter,
-            used,
-            limit,
-            used_before,
-            unfiltered,
-            proved,
+            filter: None,
+            used: 0.into(),
+            limit: 0,
+            reads: 0.into(),
+            wait: 0,
+            next_wait: 0,
+            level_new: 0,
+            proved: Vec::new(),
         })
     }
 
@@ -114,9 +121,10 @@ impl Seen {
                 }
                 Ok::<_, crate::Error>(())
             })?;
-            (self.used, self.used_before) = (logged.into(), logged);
+            self.used = logged.into();
         }
-        self.set_limit();
+        self.fit_filter(stop)?;
+        self.reopen()?;
         Ok(!stop.load(Relaxed))
     }
 
@@ -149,6 +157,7 @@ impl Seen {
         let Some(pages) = self.shelf.pages.get() else { return Ok(false) };
         if self.filter.as_ref().is_none_or(|filter| filter.may_hold(key)) {
             for run in self.cut.partitions.get(key.place(self.cut.partitions.len())).into_iter().flatten() {
+                self.reads.fetch_add(1, Relaxed);
                 if run.holds(pages, key)? {
                     return Ok(true);
                 }
@@ -175,6 +184,9 @@ impl Seen {
 
     /// Hands out some room. At 0, every thread must log its keys, and one must call [`Self::make_room`].
     pub fn reserve(&self) -> u64 {
+        if self.reads_cost_too_much(2) {
+            return 0;
+        }
         let share =
             |used: u64| self.limit.saturating_sub(used).div_ceil(4 * self.plan.threads as u64).min(4096);
         share(self.used.update(Relaxed, Relaxed, |used| used + share(used)))
@@ -195,53 +207,48 @@ impl Seen {
 
     /// Grows the table, or spills it. False if it was stopped or the disk is nearly full.
     pub fn make_room(&mut self, stop: &AtomicBool) -> Result<bool> {
-        let used = *self.used.get_mut();
-        let wide = self.is_wide(used.saturating_sub(self.used_before).max(self.cut.last_width), 1);
-        if self.cut.deferring {
-            if !self.settle(stop)? {
-                return Ok(false);
-            }
+        if self.reads_cost_too_much(2) {
             self.defer()?;
-        } else if wide && self.is_spilled() {
-            self.defer()?;
-        } else if self.table.bytes() < self.table_limit() {
+        } else if !self.cut.deferring && self.table.bytes() < self.table_limit() {
             let next = self.table.bytes() * if self.table.bytes() < 4 << 20 { 4 } else { 2 };
             let next = if next + next / 4 > self.table_limit() { self.table_limit() } else { next };
             self.table.grow(next, self.plan.threads)?;
         } else if !self.settle(stop)? {
             return Ok(false);
-        } else if wide {
+        } else if self.cut.deferring || self.should_defer(self.width().max(self.cut.last_width), 0) {
             self.defer()?;
         } else {
-            self.unfiltered += used;
-            let wanted = self.filter_bytes();
-            self.filter.take_if(|filter| filter.bytes() < wanted / 2);
             self.empty_table()?;
+            self.fit_filter(stop)?;
         }
-        self.set_limit();
+        self.reopen()?;
         Ok(true)
     }
 
     /// Settles the level's candidates, and chooses how to treat the next. False as for [`Self::make_room`].
     pub fn end_level(&mut self, stop: &AtomicBool) -> Result<bool> {
-        let end = self.keys.end().items;
-        let width = end - self.cut.level_first;
+        let width = self.width();
         if self.cut.deferring {
             if !self.settle(stop)? {
                 return Ok(false);
             }
-            if self.is_wide(width, 4) { self.defer()? } else { self.empty_table()? }
-        } else if self.is_spilled() && self.is_wide(width, 1) {
+            self.wait = self.wait.saturating_sub(1);
+            if self.wait > 0 || self.should_defer(width, width.saturating_sub(self.level_new)) {
+                self.defer()?;
+            } else {
+                self.empty_table()?;
+                self.fit_filter(stop)?;
+            }
+        } else if self.reads_cost_too_much(1) || (self.is_spilled() && self.plan.defer == Some(true)) {
             self.defer()?;
-        } else if self.is_spilled() && self.filter.is_none() {
-            self.consider_filter(stop)?;
         }
         if !self.cut.judged.is_empty() {
             self.cut.judged.retain(|judged| judged.end > self.cut.level_first);
             self.verdicts.release(self.cut.judged.first().map_or(u64::MAX, |judged| judged.offset))?;
         }
-        (self.cut.level_first, self.cut.last_width, self.used_before) = (end, width, *self.used.get_mut());
-        self.set_limit();
+        (self.cut.level_first, self.cut.last_width) = (self.cut.level_first + width, width);
+        (self.reads, self.level_new) = (0.into(), 0);
+        self.reopen()?;
         Ok(true)
     }
 
@@ -284,7 +291,7 @@ impl Seen {
     /// Gives up the set's memory and files, once the search is complete.
     pub fn discard(&mut self) -> Result<()> {
         (self.table, self.filter) = (Table::new(FIRST_TABLE.min(self.plan.table))?, None);
-        (self.used, self.used_before, self.limit) = (0.into(), 0, 0);
+        (self.used, self.limit) = (0.into(), 0);
         (self.cut.unsettled, self.cut.judged) = (self.keys.end(), Vec::new());
         self.keys.release(u64::MAX)?;
         self.verdicts.release(u64::MAX)?;
@@ -299,13 +306,30 @@ impl Seen {
         !self.cut.partitions.is_empty()
     }
 
-    /// From this many keys on, one pass over the pages costs less than looking each key up.
-    fn break_even(&self) -> u64 {
-        10_000 + self.cut.unsettled.items.saturating_sub(self.plan.origin) / 1000
+    /// The keys logged in this level so far.
+    fn width(&self) -> u64 {
+        self.keys.end().items - self.cut.level_first
     }
 
-    fn is_wide(&self, keys: u64, ease: u64) -> bool {
-        self.plan.defer.unwrap_or(keys * ease >= self.break_even())
+    /// What settling a level costs, in reads of single pages: its files, and one pass over all pages.
+    fn settling_cost(&self) -> u64 {
+        8000 + self.cut.unsettled.items.saturating_sub(self.plan.origin) / 800
+    }
+
+    fn reads_cost_too_much(&self, times: u64) -> bool {
+        !self.cut.deferring
+            && self.plan.defer.is_none()
+            && self.reads.load(Relaxed) > times * self.settling_cost()
+    }
+
+    /// Guesses whether a level of `width` keys, of which `old` are in the pages, is better settled at once.
+    fn should_defer(&self, width: u64, old: u64) -> bool {
+        let runs = self.cut.partitions.first().map_or(0, Vec::len) as f64;
+        let errors = Filter::error_rate(self.filter_bytes(), self.spilled());
+        let reads = old + (width as f64 * errors * runs) as u64;
+        self.plan
+            .defer
+            .unwrap_or(2 * reads > self.settling_cost() || 2 * width > Table::capacity(self.plan.table / 4))
     }
 
     /// Once spilled, the filter has most of the room: it spares more reads than a cache of that size.
@@ -318,7 +342,7 @@ impl Seen {
     }
 
     fn filter_bytes(&self) -> usize {
-        self.plan.table.saturating_sub(self.table_limit()).min(8 * self.spilled() as usize)
+        (self.plan.table - self.plan.table / 4).min(8 * self.spilled() as usize)
     }
 
     fn batch_limit(&self) -> u64 {
@@ -329,43 +353,55 @@ impl Seen {
         self.plan.threads.min(self.plan.settle >> 21).max(1)
     }
 
-    fn set_limit(&mut self) {
-        self.limit = Table::capacity(self.table.bytes());
-        if self.cut.deferring {
-            self.limit = self.batch_limit();
-        } else if self.is_spilled() && self.plan.defer.is_none() {
-            self.limit = self.limit.min(self.used_before + 2 * self.break_even());
+    /// Ends a change to the set: lets go of the keys that have been settled, and sets the room.
+    fn reopen(&mut self) -> Result<()> {
+        self.limit =
+            if self.cut.deferring { self.batch_limit() } else { Table::capacity(self.table.bytes()) };
+        if self.kept != self.cut.unsettled {
+            self.kept = self.cut.unsettled;
+            self.keys.release(self.kept.offset)?;
         }
+        Ok(())
     }
 
     fn defer(&mut self) -> Result<()> {
-        (self.cut.deferring, self.filter) = (true, None);
+        if !std::mem::replace(&mut self.cut.deferring, true) {
+            // A guess that keeps proving wrong is tried less and less often.
+            (self.wait, self.next_wait) = (self.next_wait, self.next_wait.saturating_mul(2).max(2));
+        }
+        self.filter = None;
         // A run that is resumed with far more memory should not take it all for a few keys.
         let bytes = Table::bytes_for(4 * (self.keys.end().items.saturating_sub(self.plan.origin)))
             .min(self.plan.table);
         if self.table.bytes() <= bytes / 2 {
             self.table.grow(bytes, self.plan.threads)?;
         }
-        (self.used, self.used_before) = ((self.keys.end().items - self.cut.unsettled.items).into(), 0);
+        self.used = (self.keys.end().items - self.cut.unsettled.items).into();
         Ok(())
     }
 
-    /// All keys must be in the pages.
+    /// Starts the table again with the newest keys, which are the likeliest to come back. All must be in the pages.
     fn empty_table(&mut self) -> Result<()> {
-        let was = if std::mem::take(&mut self.cut.deferring) { FIRST_TABLE } else { self.table.bytes() };
-        self.table = Table::new(was.min(self.table_limit()))?;
-        (self.used, self.used_before) = (0.into(), 0);
+        self.cut.deferring = false;
+        let (end, most) = (self.keys.end().items, Table::capacity(self.table_limit()));
+        let keep = (4 * self.width().max(self.cut.last_width)).min(most / 2).min(end - self.kept.items);
+        self.table = Table::new(Table::bytes_for(4 * keep).max(FIRST_TABLE).min(self.table_limit()))?;
+        let (blocks, mut used) = (KeyBlocks::new(&self.keys, self.kept, u64::MAX), 0);
+        while let Some((first, block)) = blocks.next()? {
+            let newest = KeyBlocks::split(&block).0.skip((end - keep).saturating_sub(first) as usize);
+            used += newest.filter(|key| self.table.insert(*key)).count() as u64;
+        }
+        self.used = used.into();
         Ok(())
     }
 
-    /// Builds the filter once single reads have cost about as much as building it will.
-    fn consider_filter(&mut self, stop: &AtomicBool) -> Result<()> {
-        let (bytes, used) = (self.filter_bytes(), *self.used.get_mut());
-        let Some(pages) = self.shelf.pages.get() else { return Ok(()) };
-        let spilled = self.spilled();
-        if (self.unfiltered + used) * 200 < spilled || spilled > bytes as u64 * 8 {
-            return Ok(());
-        }
+    /// Builds a filter for single reads, unless there is one of about the right size or it would be useless.
+    fn fit_filter(&mut self, stop: &AtomicBool) -> Result<()> {
+        let (bytes, spilled) = (self.filter_bytes(), self.spilled());
+        self.filter.take_if(|filter| filter.bytes() < bytes / 4 || spilled > bytes as u64 * 8);
+        let wanted =
+            !self.cut.deferring && self.filter.is_none() && (1..=bytes as u64 * 8).contains(&spilled);
+        let Some(pages) = self.shelf.pages.get().filter(|_| wanted) else { return Ok(()) };
         let (filter, next) = (Filter::new(bytes)?, AtomicUsize::new(0));
         in_parallel(self.settle_threads(), || {
             while let Some(runs) = self.cut.partitions.get(next.fetch_add(1, Relaxed)) {
@@ -381,7 +417,7 @@ impl Seen {
             }
             Ok::<_, crate::Error>(())
         })?;
-        (self.filter, self.unfiltered) = ((!stop.load(Relaxed)).then_some(filter), 0);
+        self.filter = (!stop.load(Relaxed)).then_some(filter);
         Ok(())
     }
 
@@ -406,7 +442,7 @@ impl Seen {
                 scratch: Log::new(shelf.clone(), "scratch", self.plan.sizes(0), LogCut::default(), false),
                 threads: self.settle_threads(),
                 memory: self.plan.settle,
-                fanout: if self.cut.deferring { 1 } else { 4 },
+                single_reads: !self.cut.deferring,
                 stop,
             };
             let limit = batch_limit(self.plan.settle, self.settle_threads());
@@ -433,8 +469,9 @@ impl Seen {
             let merged = self.cut.partitions[partition].splice(stay.., [run]);
             merged.into_iter().try_for_each(|run| self.shelf.retire(run.item()))?;
         }
+        self.level_new += batch.by_action.iter().sum::<u64>();
         add_counts(&mut self.proved, &batch.by_action);
         self.cut.unsettled = batch.end;
-        self.keys.release(batch.end.offset)
+        Ok(())
     }
 }

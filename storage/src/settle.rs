@@ -73,8 +73,8 @@ pub(crate) struct Settle<'a> {
     pub scratch: Log,
     pub threads: usize,
     pub memory: usize,
-    /// A run is merged into the next one unless it is this many times larger.
-    pub fanout: u64,
+    /// Keys are looked up one by one, so there should be few runs, and in the system's cache.
+    pub single_reads: bool,
     pub stop: &'a AtomicBool,
 }
 
@@ -135,7 +135,14 @@ impl Settle<'_> {
                         by_action[action] += 1;
                     }
                 };
-                runs.extend(self.partition(index, per_partition, &dealt, &mut sorter, &mut note)?);
+                runs.extend(self.partition(
+                    index,
+                    per_partition,
+                    &dealt,
+                    new.is_some(),
+                    &mut sorter,
+                    &mut note,
+                )?);
             }
             Ok::<_, crate::Error>((runs, by_action))
         })?;
@@ -156,13 +163,16 @@ impl Settle<'_> {
         index: usize,
         per_partition: usize,
         dealt: &[Dealt],
+        candidates: bool,
         sorter: &mut Sorter,
         note: &mut impl FnMut(u128),
     ) -> Result<Option<(usize, usize, Run)>> {
         let (runs, count) = (&self.partitions[index], self.partitions.len());
         let slices = index * per_partition..(index + 1) * per_partition;
         let mut waiting: u64 = slices.clone().map(|slice| Dealt::words(dealt, slice)).sum();
-        let mut scans: Vec<_> = runs.iter().map(|run| Scan::new(self.pages, *run)).collect();
+        // Only candidates can be in the pages already.
+        let mut scans: Vec<_> =
+            runs.iter().filter(|_| candidates).map(|run| Scan::new(self.pages, *run)).collect();
         let mut writer = None;
         for slice in slices {
             if self.stop.load(Relaxed) {
@@ -180,7 +190,14 @@ impl Settle<'_> {
                 let place = (index as u64, count.ilog2());
                 writer = Some((
                     stay,
-                    RunWriter::new(self.pages, self.shelf.new_id(), place, expected, &runs[stay..])?,
+                    RunWriter::new(
+                        self.pages,
+                        self.shelf.new_id(),
+                        place,
+                        expected,
+                        &runs[stay..],
+                        self.single_reads,
+                    )?,
                 ));
             }
             waiting -= offered;
@@ -194,6 +211,9 @@ impl Settle<'_> {
         let Some((stay, writer)) = writer else { return Ok(None) };
         let run = writer.finish()?;
         self.shelf.grow(run.bytes)?;
+        if self.single_reads {
+            self.pages.warm(run.id, run.bytes);
+        }
         Ok(Some((index, stay, run)))
     }
 
@@ -202,8 +222,9 @@ impl Settle<'_> {
         // Merging can wait when the disk is short of room for a second copy.
         let room = self.shelf.dir.space()?.free.saturating_sub(self.shelf.reserve) / (2 * count);
         // Partitions differ in their ratio, so that their large merges fall in different batches.
+        let ratio = if self.single_reads { 4 } else { 1 };
         let due = |run: &Run, keys: u64| {
-            run.keys * count <= keys * self.fanout * (count + index as u64) && (run.keys + keys) * 11 < room
+            run.keys * count <= keys * ratio * (count + index as u64) && (run.keys + keys) * 11 < room
         };
         let mut stay = runs.len();
         while stay > 0 && due(&runs[stay - 1], keys) {

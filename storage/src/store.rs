@@ -49,7 +49,7 @@ impl Plan {
     /// Shares out `memory` bytes. RocksDB's code counts, since it becomes resident at the first spill.
     pub fn within(memory: usize, threads: usize) -> Self {
         let buffer = (memory / 256 / threads.max(2) * 2).clamp(64 << 10, 1 << 20);
-        let (queue, cache) = ((memory / 32).min(64 << 20), (memory / 16).min(256 << 20));
+        let (queue, cache) = ((memory / 32).min(64 << 20), (memory / 32).min(256 << 20));
         let settle = (memory / 5).min(threads.max(4) * (32 << 20));
         let rocksdb = (6 << 20) + threads * (256 << 10) + memory / 128;
         let table = memory.saturating_sub(queue + cache + settle + rocksdb + (12 + 2 * threads) * buffer);

@@ -1,8 +1,8 @@
 //! The fingerprints in memory: a concurrent table of cache-line buckets, in the order of their keys.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
 use crate::memory::{Zeroed, prefetch};
 use crate::{Result, in_parallel};
@@ -57,50 +57,83 @@ impl Key {
 }
 
 const SLOTS: u32 = 6;
-const WRITING: u32 = 1 << 31;
+/// In a bucket's second word of tags: where its count is, and the bit that a writer holds.
+const FILLED: u32 = 32;
+const WRITING: u64 = 1 << 63;
+const LANES: u64 = 0x0001_0001_0001_0001;
 
 #[repr(C, align(64))]
 pub(crate) struct Bucket {
     high: [AtomicU64; SLOTS as usize],
-    low: [AtomicU16; SLOTS as usize],
-    /// The slots in use. In a cache it goes on to cycle through 6..12, to name the oldest slot.
-    filled: AtomicU32,
+    /// The low 16 bits of each key, four in one word and two in the other. Above those two is the
+    /// count of slots in use. In a cache it goes on to cycle through 6..12, to name the oldest slot.
+    tags: [AtomicU64; 2],
+}
+
+#[inline(always)]
+fn filled(state: u64) -> u32 {
+    (state >> FILLED) as u8 as u32
 }
 
 impl Bucket {
     #[inline(always)]
-    fn holds(&self, key: Key, filled: u32) -> bool {
-        let (high, low) = key.split();
-        // No branch per slot: which slot matches cannot be predicted.
-        let mut matches = 0u32;
-        for (slot, held) in self.high.iter().enumerate() {
-            matches |= u32::from(held.load(Relaxed) == high) << slot;
-        }
-        while matches != 0 {
-            let slot = matches.trailing_zeros();
-            if slot < filled & !WRITING && self.low[slot as usize].load(Relaxed) == low {
-                return true;
-            }
-            matches &= matches - 1;
-        }
-        false
+    fn state(&self) -> u64 {
+        self.tags[1].load(Acquire)
     }
 
-    /// Fails if the bucket has changed since it was `filled`.
+    /// Looks at the first slot whose tag matches, and has no branch, since none could be predicted.
+    /// Says whether that slot has the key, and whether there is such a slot.
     #[inline(always)]
-    fn write(&self, key: Key, filled: u32) -> bool {
-        if filled & WRITING != 0 {
+    fn holds_first(&self, key: Key, state: u64) -> (bool, bool) {
+        let (high, low) = key.split();
+        let zero_lanes = |word: u64| {
+            let differs = word ^ (u64::from(low) * LANES);
+            differs.wrapping_sub(LANES) & !differs & LANES << 15
+        };
+        let lanes = u128::from(zero_lanes(self.tags[0].load(Relaxed))) | u128::from(zero_lanes(state)) << 64;
+        let slot = lanes.trailing_zeros() / 16;
+        let tagged = slot < filled(state).min(SLOTS);
+        (tagged & (self.high[slot.min(SLOTS - 1) as usize].load(Relaxed) == high), tagged)
+    }
+
+    #[inline(always)]
+    fn holds(&self, key: Key, state: u64) -> bool {
+        let (found, tagged) = self.holds_first(key, state);
+        found || (tagged && self.keys(state).any(|held| held == key))
+    }
+
+    #[inline]
+    fn keys(&self, state: u64) -> impl Iterator<Item = Key> {
+        let tags = u128::from(self.tags[0].load(Relaxed)) | u128::from(state) << 64;
+        let slots = self.high.iter().zip(0..filled(state));
+        slots.map(move |(high, slot)| Key::join(high.load(Relaxed), (tags >> (16 * slot)) as u16))
+    }
+
+    /// Fails if the bucket has changed since it had this state.
+    #[inline(always)]
+    fn write(&self, key: Key, state: u64) -> bool {
+        if state & WRITING != 0 {
             std::thread::yield_now();
             return false;
         }
-        if self.filled.compare_exchange_weak(filled, filled | WRITING, Acquire, Relaxed).is_err() {
+        if self.tags[1].compare_exchange_weak(state, state | WRITING, Acquire, Relaxed).is_err() {
             return false;
         }
-        let ((high, low), slot) = (key.split(), (filled % SLOTS) as usize);
-        self.high[slot].store(high, Relaxed);
-        self.low[slot].store(low, Relaxed);
-        self.filled.store(if filled + 1 == 2 * SLOTS { SLOTS } else { filled + 1 }, Release);
+        self.put(key, state);
         true
+    }
+
+    /// No other thread may be writing to the bucket.
+    #[inline(always)]
+    fn put(&self, key: Key, state: u64) {
+        let ((high, low), filled) = (key.split(), filled(state));
+        let slot = if filled < SLOTS { filled } else { filled - SLOTS };
+        let tags = u128::from(self.tags[0].load(Relaxed)) | u128::from(state as u32) << 64;
+        let tags = tags & !(0xffff << (16 * slot)) | u128::from(low) << (16 * slot);
+        let filled = if filled + 1 == 2 * SLOTS { SLOTS } else { filled + 1 };
+        self.high[slot as usize].store(high, Relaxed);
+        self.tags[0].store(tags as u64, Relaxed);
+        self.tags[1].store((tags >> 64) as u64 | u64::from(filled) << FILLED, Release);
     }
 }
 
@@ -141,11 +174,10 @@ impl Table {
     pub fn is_at_home(&self, key: Key) -> bool {
         let at = key.place(self.buckets.len());
         let bucket = &self.buckets[at];
-        let filled = bucket.filled.load(Acquire);
-        let found = bucket.holds(key, filled);
-        if !found && filled == SLOTS && at + 1 < self.buckets.len() {
-            prefetch(&self.buckets[at + 1]);
-        }
+        let state = bucket.state();
+        let found = bucket.holds_first(key, state).0;
+        let overflows = !found & (filled(state) == SLOTS) & (at + 1 < self.buckets.len());
+        prefetch(&self.buckets[at + usize::from(overflows)]);
         found
     }
 
@@ -155,14 +187,28 @@ impl Table {
         let mut at = key.place(self.buckets.len());
         loop {
             let bucket = &self.buckets[at];
-            let filled = bucket.filled.load(Acquire);
-            if bucket.holds(key, filled) {
+            let state = bucket.state();
+            if bucket.holds(key, state) {
                 return false;
             }
-            if filled == SLOTS {
+            if filled(state) == SLOTS {
                 at = if at + 1 == self.buckets.len() { 0 } else { at + 1 };
-            } else if bucket.write(key, filled) {
+            } else if bucket.write(key, state) {
                 return true;
+            }
+        }
+    }
+
+    /// Adds a key that is known to be absent.
+    #[inline]
+    fn place(&self, key: Key) {
+        let mut at = key.place(self.buckets.len());
+        loop {
+            let state = self.buckets[at].state();
+            if filled(state) == SLOTS {
+                at = if at + 1 == self.buckets.len() { 0 } else { at + 1 };
+            } else if self.buckets[at].write(key, state) {
+                return;
             }
         }
     }
@@ -172,11 +218,11 @@ impl Table {
     pub fn remember(&self, key: Key) -> bool {
         let bucket = &self.buckets[key.place(self.buckets.len())];
         loop {
-            let filled = bucket.filled.load(Acquire);
-            if bucket.holds(key, filled) {
+            let state = bucket.state();
+            if bucket.holds(key, state) {
                 return false;
             }
-            if bucket.write(key, filled) {
+            if bucket.write(key, state) {
                 return true;
             }
         }
@@ -193,12 +239,7 @@ impl Table {
         in_parallel(threads, || {
             while let Some(stripe) = next() {
                 for bucket in stripe.items() {
-                    for slot in 0..bucket.filled.load(Relaxed).min(SLOTS) as usize {
-                        self.insert(Key::join(
-                            bucket.high[slot].load(Relaxed),
-                            bucket.low[slot].load(Relaxed),
-                        ));
-                    }
+                    bucket.keys(bucket.state()).for_each(|key| self.place(key));
                 }
             }
             Ok::<_, crate::Error>(())
@@ -219,6 +260,11 @@ impl Filter {
 
     pub fn bytes(&self) -> usize {
         size_of_val(&*self.words)
+    }
+
+    /// About how many of the keys that it lacks a filter lets through.
+    pub fn error_rate(bytes: usize, keys: u64) -> f64 {
+        (1.0 - (-2.0 * keys as f64 / (8 * bytes.max(1)) as f64).exp()).powi(2)
     }
 
     /// Two bits a key suit the few bits of room that each one has.

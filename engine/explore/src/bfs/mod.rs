@@ -20,7 +20,7 @@ use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use trawl_storage::{RunDir, Seen, Store, lock};
+use trawl_storage::{Apart, RunDir, Seen, Store, lock};
 
 use self::checkpoint::Line;
 use self::crew::Crew;
@@ -97,18 +97,6 @@ struct Status {
 struct Passed<'h, F> {
     hook: Option<&'h mut OnViolation<'h, F>>,
     first: Option<F>,
-}
-
-/// Keeps what is written often out of the cache lines of what is read for every state.
-#[repr(align(128))]
-struct Apart<T>(T);
-
-impl<T> std::ops::Deref for Apart<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0
-    }
 }
 
 struct Shared<'h, M: Model> {

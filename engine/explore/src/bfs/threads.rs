@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use std::{io, panic, thread};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
-use trawl_storage::{Found, RunDir, Store, lock};
+use trawl_storage::{Apart, Found, RunDir, Store, lock};
 
 use super::checkpoint::Line;
 use super::frontier::{Frontier, Remaining};
 use super::leader::Leader;
 use super::ledger::Ledger;
-use super::{Apart, Goal, Halt, Kind, Passed, Saved, Shared, Status};
+use super::{Goal, Halt, Kind, Passed, Saved, Shared, Status};
 use crate::budget::Budget;
 use crate::ctl::Answer;
 use crate::{Error, Hooks, Model, Notice, Options, Outcome, Phase, Progress};
