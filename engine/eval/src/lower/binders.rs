@@ -174,7 +174,7 @@ impl Lowerer<'_> {
         }
         let body = self
             .callee(at)
-            .filter(|&(def, _)| self.program[def].params.is_empty())
+            .filter(|&(def, _)| self.program[def].params.is_empty() && !self.is_instance_variable(def))
             .map(|(def, _)| self.program[def].body);
         matches!(self.program[body.unwrap_or(at.expr)].kind, ExprKind::Function(..))
     }

@@ -5,7 +5,7 @@ use trawl_syntax::Span;
 
 use super::scope::{Binding, Env, Key};
 use super::{Ctx, Lowerer, Place, Reuse};
-use crate::ir::{Argument, Op, Ref, SEARCH, Shape, VARIABLES};
+use crate::ir::{Argument, Binary, Op, Ref, SEARCH, Shape, VARIABLES};
 use crate::library::{self, Operator};
 use crate::word::Val;
 
@@ -26,8 +26,12 @@ impl Lowerer<'_> {
     pub(super) fn call(&mut self, def: DefId, operands: &[Place], home: Env, ctx: Ctx, span: Span) -> Ref {
         let program = self.program;
         let body = Place { expr: program[def].body, env: home };
-        if let Some(operator) = self.operator(def) {
-            return self.native(operator, def, operands, ctx, span);
+        if let Some((bank, defs)) = self.instance_banks.iter().find(|(bank, _)| *bank == ctx.now)
+            && let Some(at) = defs.iter().position(|&variable| variable == def)
+        {
+            return self.node(Op::Slot(bank + (program.variables.len() + at) as u32), span);
+        }
+        if let Some(operator) = self.operator(def) { return self.native(operator, def, operands, ctx, span);
         }
         if self.is_recursive(def, home) && program[def].params.iter().all(|&each| program[each].arity == 0) {
             return match &program[body.expr].kind {
@@ -160,7 +164,12 @@ impl Lowerer<'_> {
                     .and_then(|first| first.body.constant())
                     .filter(|key| key.is_string() && !key.is_object());
                 let key = key.map(|key| self.shared.texts.get(key.payload()));
-                Op::Native(library::specialised(native, key), arguments)
+                let op = Op::Native(library::specialised(native, key), arguments);
+                if (native.name, key) == ("TLCGet", Some("level")) && ctx.now != VARIABLES {
+                    Op::Binary(Binary::Add, self.make(op, span), self.constant(Val::int(1), span))
+                } else {
+                    op
+                }
             }
         };
         self.make(op, span)

@@ -31,7 +31,8 @@ impl Lowerer<'_> {
             },
             ExprKind::Call(def, operands) => self.call(*def, &places(at, operands), self.home(*def, at.env), ctx, span),
             ExprKind::Operator(_) => self.failing("An operator is used as a value.", None, span),
-            ExprKind::Builtin(builtin, operands) => self.builtin(*builtin, &places(at, operands), ctx, span),
+            ExprKind::Builtin(Builtin::Enabled, action) => self.enabled(at, ctx, |this, inner| this.expr(at.with(action[0]), inner)),
+ExprKind::Builtin(builtin, operands) => self.builtin(*builtin, &places(at, operands), ctx, span),
             ExprKind::Let(defs, body) => self.within(at.env, Vec::new(), defs, |this, env| this.expr(Place { expr: *body, env }, ctx)),
             ExprKind::If(condition, yes, no) => self.cases(at, &[(*condition, *yes)], Some(*no), ctx),
             ExprKind::Case(arms, other) => self.cases(at, arms, *other, ctx),
@@ -161,13 +162,13 @@ impl Lowerer<'_> {
             Builtin::Strings => return self.built(span, |machine| machine.symbolic(Kind::Strings, &[])),
             Builtin::Prime => return self.primed(operands[0], ctx, span),
             Builtin::Unchanged => return self.unchanged(operands[0], ctx, span),
-            Builtin::Enabled => return self.enabled(ctx, span, |this, inner| this.expr(operands[0], inner)),
+            
             Builtin::Square => {
                 Op::Or(vec![self.expr(operands[0], ctx), self.unchanged(operands[1], ctx, span)])
             }
             Builtin::Angle => return self.angle(operands[0], operands[1], ctx, span),
             Builtin::Compose => return self.compose(operands[0], operands[1], ctx, span),
-            Builtin::WeakFair
+            Builtin::Enabled | Builtin::WeakFair
             | Builtin::StrongFair
             | Builtin::Always
             | Builtin::Eventually
@@ -208,7 +209,15 @@ impl Lowerer<'_> {
     pub(super) fn angle(&mut self, action: Place, subscript: Place, ctx: Ctx, span: Span) -> Ref {
         let (action, same) = (self.expr(action, ctx), self.unchanged(subscript, ctx, span));
         let changed = self.make(Op::Unary(Unary::Not, same), span);
-        self.make(Op::And(vec![action, changed]), span)
+        // TLC evaluates the whole subscript, so it is an error if the action leaves any of it without a value.
+        let unset = changed.reads.iter().filter(|slot| ctx.target.is_some_and(|bank| self.bank(bank).contains(slot)));
+        let mut all = vec![action];
+        for slot in unset.copied().collect::<Vec<_>>() {
+            let value = self.node(Op::Slot(slot), span);
+            all.push(self.node(Op::Binary(Binary::Equal, value.clone(), value), span));
+        }
+        all.push(changed);
+        self.make(Op::And(all), span)
     }
 
     /// Lowers an action whose next state is a bank of its own.
@@ -222,17 +231,13 @@ impl Lowerer<'_> {
         op
     }
 
-    pub(super) fn enabled(
-        &mut self,
-        ctx: Ctx,
-        span: Span,
-        action: impl FnOnce(&mut Self, Ctx) -> Ref,
-    ) -> Ref {
-        let primes = self.primes;
+    /// `at` is the ENABLED, WF or SF.
+    pub(super) fn enabled(&mut self, at: Place, ctx: Ctx, action: impl FnOnce(&mut Self, Ctx) -> Ref) -> Ref {
+        let (program, primes) = (self.program, self.primes);
+        self.instance_banks.push((self.code.slots, program.instance_variables.get(&at.expr).map_or(&[], Vec::as_slice)));
         let op = self
             .with_fresh_bank(ctx.now, |this, bank, inner| Op::Enabled(this.bank(bank), action(this, inner)));
-        self.primes = primes;
-        self.make(op, span)
+        self.instance_banks.pop(); self.primes = primes; self.make(op, program[at.expr].span)
     }
 
     fn compose(&mut self, first: Place, second: Place, ctx: Ctx, span: Span) -> Ref {

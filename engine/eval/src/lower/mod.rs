@@ -68,6 +68,9 @@ pub struct Lowerer<'p> {
     in_root: Lowered,
     /// The banks that are being assigned around the expression at hand.
     generating: Vec<Slot>,
+    /// For each ENABLED around it that was written in an instance: its bank, and the instance's variables,
+    /// which follow the root's in that bank.
+    instance_banks: Vec<(Slot, &'p [DefId])>,
     /// Lazy slots of the scopes outside the root.
     root_lazies: Vec<Slot>,
     /// Lazy slots that may be read more than once.
@@ -103,7 +106,7 @@ impl<'p> Lowerer<'p> {
             scopes: vec![Scope::default()],
             everywhere: Lowered::default(),
             in_root: Lowered::default(),
-            generating: Vec::new(),
+            generating: Vec::new(), instance_banks: Vec::new(),
             root_lazies: Vec::new(),
             reused: FxHashSet::default(),
             stateful: FxHashSet::default(),
@@ -126,7 +129,13 @@ impl<'p> Lowerer<'p> {
     }
 
     fn bank(&self, first: Slot) -> Range<Slot> {
-        first..first + self.program.variables.len() as u32
+        let further = self.instance_banks.iter().find(|(bank, _)| *bank == first).map_or(0, |(_, defs)| defs.len());
+        first..first + (self.program.variables.len() + further) as u32
+    }
+
+    /// Whether the definition is what an instance's variable stands for, which must not be looked through here.
+    fn is_instance_variable(&self, def: DefId) -> bool {
+        self.instance_banks.iter().any(|(_, defs)| defs.contains(&def))
     }
 
     /// For a formula about two whole states.

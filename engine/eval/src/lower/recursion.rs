@@ -8,7 +8,7 @@ use trawl_syntax::Span;
 
 use super::scope::{Binding, Env};
 use super::{Ctx, Lowerer, Place};
-use crate::ir::{Deferral, Loop, Node, Op, Quantifier, ROUTINE_READS, Ref, Routine, Shape};
+use crate::ir::{Binary, Deferral, Loop, Node, Op, Quantifier, ROUTINE_READS, Ref, Routine, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Passing {
@@ -105,7 +105,9 @@ impl Lowerer<'_> {
 
     /// `f[key]`, where `f` is defined in terms of itself.
     pub(super) fn apply_recursive(&mut self, def: DefId, home: Env, key: Ref, ctx: Ctx, span: Span) -> Ref {
-        self.circular += u64::from(matches!(key.op, Op::Slot(slot) if self.points.contains(&(def, slot))));
+        let is_point = |node: &Ref| matches!(node.op, Op::Slot(slot) if self.points.contains(&(def, slot)));
+        let is_part = |node: &Ref| matches!(&node.op, Op::Binary(Binary::Apply, whole, _) if is_point(whole));
+        self.circular += u64::from(is_point(&key) || matches!(&key.op, Op::Table(None, parts) if parts.iter().all(is_part)));
         self.call_routine_with_values(def, vec![key], home, ctx, span)
     }
 

@@ -155,7 +155,7 @@ impl Lowerer<'_> {
     pub(super) fn unfold(&mut self, place: Place) -> Option<Unfolded> {
         let program = self.program;
         if let Some((def, home)) = self.callee(place) {
-            if self.is_native(def) || self.is_recursive(def, home) {
+            if self.is_native(def) || self.is_instance_variable(def) || self.is_recursive(def, home) {
                 return None;
             }
             let arguments: Vec<Place> = self.operands(place).iter().map(|&each| place.with(each)).collect();

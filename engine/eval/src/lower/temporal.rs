@@ -86,6 +86,18 @@ impl Temporal {
         }
     }
 
+    /// Whether a behaviour that makes it `truth` does so in finitely many steps, by its form.
+    pub fn settles(&self, truth: bool) -> bool {
+        match self {
+            Self::Constant(_) | Self::State(_) => true,
+            Self::Step(_) | Self::Fair(_) => false,
+            Self::Not(inner) => inner.settles(!truth),
+            Self::And(all) | Self::Or(all) => all.iter().all(|each| each.settles(truth)),
+            Self::Always(inner) => !truth && inner.settles(truth),
+            Self::Eventually(inner) => truth && inner.settles(truth),
+        }
+    }
+
     fn is_step(&self) -> bool {
         matches!(self, Self::Step(_))
     }
@@ -112,10 +124,6 @@ impl Lowerer<'_> {
         for (name, conjuncts) in properties {
             let formula = self.conjunction(conjuncts, &mut out)?;
             out.properties.push((name.clone(), formula));
-        }
-        if out.properties.iter().all(|(_, formula)| *formula == Temporal::Constant(true)) {
-            let message = "Temporal formula is a tautology (its negation is unsatisfiable).";
-            return Err(unusable(77, message, self.span_of(properties[0].1[0])));
         }
         Ok(out)
     }
@@ -157,7 +165,7 @@ impl Lowerer<'_> {
             ExprKind::Builtin(builtin @ (Builtin::WeakFair | Builtin::StrongFair), operands) => {
                 let (action, subscript, step) = (at.with(operands[0]), at.with(operands[1]), self.step_ctx());
                 let enabled = self.root_with(Ctx::STATE, |this| {
-                    this.enabled(Ctx::STATE, span, |this, ctx| this.angle(action, subscript, ctx, span))
+                    this.enabled(at, Ctx::STATE, |this, ctx| this.angle(action, subscript, ctx, span))
                 });
                 let taken = self.root_with(step, |this| this.angle(action, subscript, step, span));
                 let (enabled, taken) =
