@@ -60,7 +60,7 @@ pub(crate) fn modules(root: &String, trees: &IndexMap<String, Tree>, spec: &mut 
         Some(tree) if !sources.file(tree.root.name.span.file).built_in => Outline {
             imports: tree.imports.clone(),
             words: tree.words.iter().map(|&word| sources.text(word)).collect(),
-            strings: tree.strings.iter().map(|string| string.text.as_str()).collect(),
+            strings: tree.strings.iter().map(String::as_str).collect(),
         },
         tree => in_library(module).unwrap_or_else(|| Outline {
             imports: tree.map(|tree| tree.imports.clone()).unwrap_or_default(),

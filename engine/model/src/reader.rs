@@ -211,13 +211,13 @@ impl<'a> Reader<'a> {
         }
         let (class, files) = (format!("{module}.class"), &self.request.files);
         let beside = Some(path.with_file_name(&class)).filter(|path| files.read(path).is_ok());
-        let jars = self
-            .request
-            .class_path
-            .iter()
-            .flat_map(|jar| [(jar, class.clone()), (jar, format!("tlc2/module/{class}"))]);
-        let mut in_jars =
-            jars.filter(|(jar, name)| files.read_in_jar(jar, name).is_ok()).map(|(jar, name)| jar.join(name));
+        let names = ["", "tlc2/module/", "tlc2/overrides/"].map(|package| format!("{package}{class}"));
+        let holds = |jar: &Path, name: &str| files.read_in_jar(jar, name).is_ok();
+        let places = self.request.class_path.iter().flat_map(|jar| names.iter().map(move |name| (jar, name)));
+        // TLC's own jar has classes named like modules that users write, such as TransitiveClosure.
+        let mut in_jars = places
+            .filter(|(jar, name)| holds(jar, name) && !holds(jar, "tlc2/TLC.class"))
+            .map(|(jar, name)| jar.join(name));
         let Some(found) = beside.or_else(|| in_jars.next()) else { return Ok(()) };
         let message =
             format!("module {module} has a Java override, {}, which trawl cannot run", found.display());

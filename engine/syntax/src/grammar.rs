@@ -117,6 +117,9 @@ fn explain(state: u16, text: &str, file: FileId, at: usize) -> Diagnostic {
     };
     let help = match token.text {
         _ if text[..at].trim_end().ends_with("!=") => Some("\"not equal\" is written `#` or `/=`".to_owned()),
+        _ if text[..at].trim_end().ends_with("==") && expected(state).is_none() => {
+            Some("equality is written `=`".to_owned())
+        }
         "==" | "≜" => {
             Some("if a definition starts here, the one before it is unfinished; equality is `=`".to_owned())
         }

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use trawl_syntax::{Diagnostic, Span, deeper};
 
 use super::{Formula, Levels, Unknown, fixed_level};
-use crate::spec::{Instance, Origin, Rule, Spec, Statement};
+use crate::spec::{Instance, ModuleId, Origin, Rule, Spec, Statement};
 use crate::*;
 
 /// What a definition asks of the names whose level it does not know.
@@ -47,13 +47,25 @@ struct Checker<'a> {
     spec: &'a Spec,
     levels: &'a Levels,
     demands: Vec<Option<Rc<Demands>>>,
+    /// Only in an instance of one of these may a constant stand for something that is not.
+    constant_modules: Vec<bool>,
     errors: Vec<Diagnostic>,
     reported: FxHashSet<Span>,
 }
 
 pub(crate) fn check(spec: &Spec, levels: &Levels) -> Vec<Diagnostic> {
     let demands = vec![None; spec.program.defs.len()];
-    let mut checker = Checker { spec, levels, demands, errors: Vec::new(), reported: FxHashSet::default() };
+    let is_constant =
+        |module| spec.defs_of(ModuleId(module)).all(|(_, def)| levels.of_def(def) == Level::Constant);
+    let constant_modules = (0..spec.modules.len()).map(is_constant).collect();
+    let mut checker = Checker {
+        spec,
+        levels,
+        demands,
+        constant_modules,
+        errors: Vec::new(),
+        reported: FxHashSet::default(),
+    };
     for def in 0..spec.program.defs.len() {
         checker.def(DefId(def as u32));
     }
@@ -127,9 +139,18 @@ impl Checker<'_> {
                 }
             }
             Origin::Instanced(instance, source) => {
-                let (source, arguments) =
-                    (deeper(|| self.def(source)), self.substitutes(self.spec.instance(instance)));
-                self.settle(&source, &arguments, INSTANCE, &mut demands);
+                let instance = self.spec.instance(instance);
+                let (inner, arguments) = (deeper(|| self.def(source)), self.substitutes(instance));
+                self.settle(&inner, &arguments, INSTANCE, &mut demands);
+                let constants = self.levels.defs[source.0 as usize]
+                    .unknowns
+                    .iter()
+                    .filter_map(|unknown| arguments.get(unknown));
+                if !self.constant_modules[instance.module.0] {
+                    for Argument { formula, span, .. } in constants {
+                        self.limit(formula, Level::Constant, (code::SUBSTITUTE_LEVEL, *span), &mut demands);
+                    }
+                }
             }
             _ => self.expr(*body, &mut demands),
         }
@@ -196,9 +217,7 @@ impl Checker<'_> {
 
     fn instance(&mut self, instance: &Instance) {
         let (arguments, open) = (self.substitutes(instance), &mut Demands::default());
-        let defs = || self.spec.defs_of(instance.module).map(|(_, def)| def);
-        let is_constant = defs().all(|def| self.levels.of_def(def) == Level::Constant);
-        for def in defs().collect::<Vec<_>>() {
+        for (_, def) in self.spec.defs_of(instance.module) {
             let demands = self.def(def);
             self.settle(&demands, &arguments, INSTANCE, open);
         }
@@ -213,7 +232,7 @@ impl Checker<'_> {
                     "an operator that primes its argument, or the like, cannot be substituted for a constant";
                 self.error(code::SUBSTITUTE_NOT_LEIBNIZ, *span, message);
             }
-            if !is_constant {
+            if !self.constant_modules[instance.module.0] {
                 self.limit(formula, self.levels.of_def(replaced), (code::SUBSTITUTE_LEVEL, *span), open);
             }
         }

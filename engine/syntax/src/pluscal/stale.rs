@@ -26,6 +26,9 @@ fn definitions(text: &str) -> FxHashMap<&str, Vec<&str>> {
             "(" | ")" => {}
             text if text.starts_with("\"Failure of assertion") => {}
             "<<" if tokens.last() == Some(&"UNCHANGED") => unchanged = Some(tokens.len()),
+            text if tokens.pop_if(|last| *last == "UNCHANGED").is_some() => {
+                tokens.extend([text, "'", "=", text])
+            }
             ">>" if let Some(start) = unchanged.take() => tokens[start..].sort_unstable(),
             text => tokens.push(text),
         }

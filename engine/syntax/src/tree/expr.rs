@@ -66,7 +66,7 @@ impl Converter<'_> {
                 self.binding(binding, parts.last()?, parts)?
             }
             "set_filter" => self.binding(Binding::Filter, parts.last()?, parts)?,
-            "set_map" => self.binding(Binding::Map, parts.next()?, parts)?,
+            "set_map" => self.set_map(parts.next()?, parts)?,
             "function_literal" => self.binding(Binding::Function, parts.last()?, parts)?,
             "choose" => {
                 let body = self.last(&mut parts)?;
@@ -155,12 +155,22 @@ impl Converter<'_> {
                 _ => c,
             });
         }
-        self.strings.borrow_mut().push(Name { text: decoded.clone(), span });
+        self.strings.borrow_mut().push((span.start, decoded.clone()));
         Ok(decoded)
     }
 
     fn binding(&self, binding: Binding, body: Node, bounds: Parts) -> Result<ExprKind> {
         Ok(ExprKind::Bind(binding, bounds.each(|bound| self.bound(bound))?, Box::new(self.expr(body)?)))
+    }
+
+    /// In `{e : x \in S}` the strings of `S` come before those of `e`.
+    fn set_map(&self, body: Node, bounds: Parts) -> Result<ExprKind> {
+        let (earlier, span) = (self.strings.borrow().len(), self.span(body));
+        let kind = self.binding(Binding::Map, body, bounds)?;
+        let own = &mut self.strings.borrow_mut()[earlier..];
+        own.sort_by_key(|&(at, _)| (at < span.end, at));
+        own.iter_mut().for_each(|(at, _)| *at = span.start);
+        Ok(kind)
     }
 
     pub(super) fn bound(&self, node: Node) -> Result<Bound> {

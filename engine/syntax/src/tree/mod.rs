@@ -19,8 +19,8 @@ pub struct Tree {
     pub root: Module,
     /// Its tokens other than strings, in written order.
     pub words: Vec<Span>,
-    /// The contents of its strings, in written order.
-    pub strings: Vec<Name>,
+    /// The contents of its strings, in the order in which SANY analyses them.
+    pub strings: Vec<String>,
     /// The offset at which it ends.
     pub end: usize,
     pub imports: Imports,
@@ -70,7 +70,8 @@ fn convert(prepared: Result<Prepared>, text: &str, file: FileId) -> Result<Tree,
     let (mut imports, mut strings, errors) =
         (converter.imports.take(), converter.strings.take(), converter.errors.take());
     imports.instantiated.sort_by_key(|name| name.span);
-    strings.sort_by_key(|string| string.span);
+    strings.sort_by_key(|&(at, _)| at);
+    let strings = strings.into_iter().map(|(_, string)| string).collect();
     match root {
         Ok(root) if errors.is_empty() => Ok(Tree {
             root,
@@ -92,7 +93,8 @@ struct Converter<'a> {
     file: FileId,
     depth: Cell<usize>,
     imports: RefCell<Imports>,
-    strings: RefCell<Vec<Name>>,
+    /// Each with the offset by which it is ordered.
+    strings: RefCell<Vec<(u32, String)>>,
     /// One for each unit of a module that is at fault.
     errors: RefCell<Vec<Diagnostic>>,
 }

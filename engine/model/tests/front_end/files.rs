@@ -1,0 +1,109 @@
+//! Finding modules, and files as people save them.
+
+use std::io::Write;
+
+use crate::*;
+
+fn value(request: &Request) -> String {
+    let program = load(request).unwrap().program;
+    show::def(&program, visible(&program, "D"))
+}
+
+#[test]
+fn marks_line_ends_and_prose_change_nothing() {
+    for bytes in [
+        &b"\xef\xbb\xbf---- MODULE M ----\r\nD == 1\r\n===="[..],
+        b"It's \"prose (* \xff\n------ MODULE M ------\nD == 1 \\* caf\xe9\n======\nmore ) \" prose",
+    ] {
+        assert_eq!(value(&request(&[("M.tla", bytes), ("M.cfg", b"\xef\xbb\xbfINVARIANT D\r\n")])), "1");
+    }
+}
+
+#[test]
+fn bytes_that_matter_must_be_utf8() {
+    for bytes in [
+        &b"---- MODULE M ----\nD == \"caf\xe9\"\n===="[..],
+        b"---- MODULE M ----\nD == \xe9\n====",
+        b"\xff\xfe-\0-\0",
+    ] {
+        assert!(failure(&request(&[("M.tla", bytes)])).to_string().contains("UTF-8"));
+    }
+}
+
+#[test]
+fn tabs_that_decide_a_list_are_warned_of() {
+    let warnings = |body| load(&spec(body, "")).unwrap().warnings.len();
+    assert_eq!((warnings("D ==\n    /\\ 1\n\t/\\ 2"), warnings("D ==\n\t/\\ 1\n\t/\\ 2")), (1, 0));
+}
+
+#[test]
+fn one_file_holds_modules_and_a_configuration() {
+    let text =
+        module("M", "EXTENDS L") + &module("L", "CONSTANT D") + "---- CONFIG M ----\nCONSTANT D = 4\n====";
+    assert_eq!(
+        value(&Request { config: Some("M.tla".into()), ..request(&[("M.tla", text.as_bytes())]) }),
+        "4"
+    );
+}
+
+#[test]
+fn faults_among_modules() {
+    let cycle = module("L", "INSTANCE M");
+    for (library, stage, code) in [
+        (None, Stage::Missing, 4220),
+        (Some(module("K", "")), Stage::Syntax, 4221),
+        (Some(cycle), Stage::Syntax, 4222),
+    ] {
+        let root = module("M", "EXTENDS L");
+        let files = [("M.tla", root.as_bytes())]
+            .into_iter()
+            .chain(library.iter().map(|text| ("L.tla", text.as_bytes())));
+        let error = failure(&request(&files.collect::<Vec<_>>()));
+        assert_eq!((error.stage, error.diagnostics[0].code), (stage, Some(code)));
+    }
+}
+
+#[test]
+fn jars_are_searched_and_their_modules_kept() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = |name| directory.path().join(name);
+    let jar = |name, entries: &[(&str, &str)]| {
+        let mut jar = zip::ZipWriter::new(std::fs::File::create(path(name)).unwrap());
+        for (entry, text) in entries {
+            jar.start_file(*entry, zip::write::SimpleFileOptions::default()).unwrap();
+            jar.write_all(text.as_bytes()).unwrap();
+        }
+        jar.finish().unwrap();
+        path(name)
+    };
+    let tlc = jar("tlc.jar", &[("tlc2/TLC.class", ""), ("tlc2/module/L.class", "")]);
+    let class_path = vec![path("absent.jar"), tlc, jar("lib.jar", &[("L.tla", &module("L", "D == 6"))])];
+    std::fs::write(path("M.tla"), module("M", "EXTENDS L")).unwrap();
+    let request = Request { class_path, ..Request::new(path("M.tla")) };
+    let kept: Snapshot = load(&request).unwrap().inputs.into_iter().collect();
+    directory.close().unwrap();
+    assert_eq!(value(&Request { files: Arc::new(kept), ..request }), "6");
+}
+
+#[test]
+fn a_java_override_is_refused_unless_waived() {
+    let request = request(&[("M.tla", module("M", "D == 1").as_bytes()), ("M.class", b"")]);
+    assert!(failure(&request).to_string().contains("Java override"));
+    assert_eq!(value(&Request { ignore_java_overrides: true, ..request }), "1");
+}
+
+#[test]
+fn parse_stops_at_the_depth_asked_for() {
+    let reaches = |body, depth| parse(&spec(body, ""), depth).is_ok();
+    assert!(reaches("A == B", Depth::Syntax) && !reaches("A == B", Depth::Names));
+    assert!(
+        reaches("VARIABLE x A == (x')'", Depth::Names) && !reaches("VARIABLE x A == (x')'", Depth::Levels)
+    );
+    let parsed =
+        parse(&spec("EXTENDS Integers CONSTANT F(_) VARIABLE x A == x < 1", ""), Depth::Levels).unwrap();
+    assert_eq!(parsed.order.modules, ["Naturals", "Integers", "M"]);
+    assert_eq!(
+        (parsed.constants[0].arity, parsed.definitions.len(), parsed.definitions[0].level),
+        (1, 1, Level::State)
+    );
+}
