@@ -32,7 +32,8 @@ pub const ANY: &[&str] = &[
     "!<<$R, $R>>[$I]",
     "TLCEval($R)",
     "[[#n \\in {0, 2, 7} |-> $G] EXCEPT ![2].q = $R, ![7].p = @ + 1][2].q",
-    "[[#n \\in Int |-> $R] EXCEPT ![$I] = $R][$I]",
+    // In a tuple, as TLC overlooks the EXCEPT if this is a conjunct of an action.
+    "<<[[#n \\in Int |-> $R] EXCEPT ![$I] = $R][$I]>>[1]",
     "[<<#n, #nk>> \\in (0..1) \\X Nodes |-> IF #nk = $M THEN $R ELSE $R][<<$I % 2, $M>>]",
     "LET #n(#nf(_)) == #nf($U) IN #n(LAMBDA #u : ?R)",
     "LET #u == $U  #n == ?R IN IF ?B THEN #n ELSE ?R",
