@@ -14,8 +14,12 @@ Next == PrintT(<<"a line of some length that fills the pipe, from state", n>>) /
 "#;
 
 fn talking() -> (Project, Running) {
+    start(TALKS)
+}
+
+fn start(spec: &str) -> (Project, Running) {
     let project = Project::new();
-    project.write("Talks.tla", TALKS);
+    project.write("Talks.tla", spec);
     project.write("Talks.cfg", "INIT Init NEXT Next");
     let running = project.start("check Talks --json", "100>>");
     (project, running)
@@ -126,4 +130,13 @@ fn a_finished_run_keeps_no_bulk_data() {
         project.path("run").read_dir().unwrap().map(|entry| entry.unwrap().file_name()).collect();
     names.sort();
     assert_eq!(names, ["model.trawl", "result.trawl", "summary.trawl"]);
+}
+
+#[test]
+fn an_evaluation_that_outgrows_the_budget_does_not_cost_the_run() {
+    let greedy = "(n = 19999 => {<<i, n, n, n, n, n, n, n>> : i \\in 1..500000} # {}) /\\ n' =";
+    let (project, running) = start(&TALKS.replace("n' =", greedy));
+    assert_eq!(running.signal(Signal::TERM).status, Some(3));
+    assert_eq!(project.trawl("resume --memory 96MiB --json", 75).json()["resumable"], true);
+    assert!(finishes(&project, "resume --memory 1GiB") >= 100);
 }

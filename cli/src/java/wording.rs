@@ -37,7 +37,11 @@ pub fn of(problem: &Problem, initial: Option<&str>) -> Wording {
             (2108, 13, format!("Property {name} is violated by the initial state:\n{state}\n"))
         }
         Kind::ActionProperty => (2112, 13, format!("Action property {name} is violated.")),
-        Kind::Liveness => (2116, 13, format!("Temporal property {name} was violated.\n")),
+        Kind::Liveness => (
+            2116,
+            if problem.is_safety { 12 } else { 13 },
+            format!("Temporal property {name} was violated.\n"),
+        ),
         Kind::Deadlock => (2114, 11, "Deadlock reached.".into()),
         Kind::Assumption => (2104, 10, format!("Assumption {place} is false.")),
         Kind::Postcondition => (2404, 10, format!("Postcondition {name} at {place} is false.")),

@@ -22,6 +22,9 @@ pub struct Problem {
     pub stack: Vec<Place>,
     /// Raised by an operator of a built-in module, or by the depth of recursion.
     pub in_library: bool,
+    /// Of a temporal property: a finite behaviour can violate it. TLC then exits as for an invariant.
+    #[serde(default)]
+    pub is_safety: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,7 +109,15 @@ pub type Result<T> = std::result::Result<T, Box<Problem>>;
 impl Problem {
     pub fn new(kind: Kind, text: impl Into<String>) -> Box<Self> {
         let message = Message::error(text);
-        Box::new(Self { kind, name: None, message, others: Vec::new(), stack: Vec::new(), in_library: false })
+        Box::new(Self {
+            kind,
+            name: None,
+            message,
+            others: Vec::new(),
+            stack: Vec::new(),
+            in_library: false,
+            is_safety: false,
+        })
     }
 
     pub fn usage(text: impl Into<String>) -> Box<Self> {

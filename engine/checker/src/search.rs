@@ -88,12 +88,19 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
         }
         _ => {}
     }
-    let result = match answer {
+    let outgrew_budget = matches!(&ending, Ending::Fault { fault, .. } if asks_for_memory(fault));
+    let mut result = match answer {
         Some(answer) => conclude_ctl(session, &model, answer, figures)?,
         None => conclude(session, &model, ending, &progress.totals, figures)?,
     };
+    result.report.resumable |= outgrew_budget && dir.has_checkpoint()?;
     dumper.map_or(Ok(()), Dumper::finish)?;
     Ok(result)
+}
+
+/// Such an error is the budget's and not the spec's, so it must not cost the run.
+fn asks_for_memory(fault: &Fault) -> bool {
+    fault.0.help.as_ref().is_some_and(|help| help.contains("memory budget"))
 }
 
 /// Compiles the model and checks its assumptions.
@@ -200,7 +207,7 @@ pub(crate) fn conclude(
         Ending::Liveness { property, trace: found } => {
             let name = model.liveness().map(|liveness| liveness.properties[property].name.clone());
             let mut problem = Problem::new(Kind::Liveness, "A behaviour of the spec violates the property.");
-            problem.name = name;
+            (problem.name, problem.is_safety) = (name, model.is_safety(property));
             (report.problem, trace) = (Some(problem), found);
         }
     }

@@ -9,7 +9,7 @@ use trawl_syntax::Span;
 
 use crate::failure::Failure;
 use crate::library::Native;
-use crate::word::Val;
+use crate::word::{Hash, Val};
 
 pub type Slot = u32;
 pub type Ref = Arc<Node>;
@@ -192,8 +192,8 @@ pub struct Argument {
 #[derive(Clone)]
 pub struct Memo {
     pub site: u32,
-    /// Cheap nodes that never fail for want of a variable, and whose values decide the body's.
-    pub keys: Vec<Ref>,
+    /// Cheap nodes whose values decide the body's, each with its factors in the cache's key.
+    pub keys: Vec<(Ref, Hash)>,
     pub body: Ref,
 }
 

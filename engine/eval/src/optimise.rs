@@ -6,11 +6,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::ir::{Binary, Code, Memo, Node, Op, Ref, Shape, Slot, VARIABLES};
+use crate::machine::Memory;
 use crate::word::Val;
 
 /// An expression is cached if it costs this much, and so much more for each key.
 const LEAST_COST: u32 = 12;
-const COST_PER_KEY: u32 = 6;
+const COST_PER_KEY: u32 = 3;
 /// With more paths into one value than this, the key is what they have in common.
 const PATHS_PER_ROOT: usize = 2;
 
@@ -204,7 +205,7 @@ impl<'a> Optimiser<'a> {
             };
             new = like(Op::Memo(Box::new(Memo {
                 site: self.sites,
-                keys: keys.iter().map(key).collect(),
+                keys: keys.iter().map(key).zip((0..).map(Memory::factors)).collect(),
                 body: new,
             })));
             self.sites += 1;

@@ -1,7 +1,6 @@
 //! Compiles a model's roots, and every function that they call, into executable memory.
 #![allow(unsafe_code)]
 
-use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 
 use cranelift_codegen::ir::{AbiParam, Signature, types::I64};
@@ -14,7 +13,7 @@ use trawl_eval::internal::{Accelerated, Compiled, Node, Ref, Worker};
 
 use crate::action::{Progress, Rest, is_supported};
 use crate::builder::Builder;
-use crate::runtime::Cache;
+
 use crate::shapes::Shapes;
 
 /// Roots past this many nodes are left to the interpreter, which bounds the time and memory of compiling.
@@ -45,8 +44,7 @@ pub struct Unit<'m> {
     /// Each holds its job, so that no other takes the address.
     declared: FxHashMap<Identity, (FuncId, Job)>,
     pending: Vec<(FuncId, Job)>,
-    /// The code holds their addresses.
-    pub caches: Vec<Pin<Box<Cache>>>,
+
     /// Nodes compiled so far.
     pub nodes: usize,
 }
@@ -119,7 +117,7 @@ pub fn compile(model: &Compiled) -> Option<Accelerated> {
         shapes: Shapes::of(model),
         declared: FxHashMap::default(),
         pending: Vec::new(),
-        caches: Vec::new(),
+
         nodes: 0,
     };
 
@@ -155,6 +153,6 @@ pub fn compile(model: &Compiled) -> Option<Accelerated> {
     Some(Accelerated {
         moves: moves.into_iter().map(|id| id.map(action)).collect(),
         tests: tests.into_iter().map(|id| id.map(test)).collect(),
-        owner: Box::new((Executable(Mutex::new(Some(module))), unit.caches)),
+        owner: Box::new(Executable(Mutex::new(Some(module)))),
     })
 }

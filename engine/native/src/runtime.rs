@@ -3,9 +3,7 @@
 
 use std::sync::LazyLock;
 
-use trawl_eval::internal::{
-    Binary, Hash, Kind, MODEST, Machine, Mark, Memory, Node, Unary, Val, Worker, hash,
-};
+use trawl_eval::internal::{Binary, Hash, Kind, MODEST, Machine, Mark, Memo, Node, Unary, Val, Worker};
 
 type Word = Option<Val>;
 
@@ -152,33 +150,6 @@ pub extern "C" fn peek(machine: &mut Machine<'_>, function: Word, key: Word) -> 
     machine.peek_at(function?, key?)
 }
 
-/// A cache's site, and how its keys start.
-pub struct Cache {
-    pub site: u32,
-    pub cost: u32,
-    pub salt: Hash,
-}
-
-impl Cache {
-    pub fn new(site: u32, cost: u32, counting: bool) -> Self {
-        Self { site, cost, salt: Memory::salt(site, counting) }
-    }
-}
-
-/// The cached result, or else nothing, with the key written to `key`.
-pub extern "C" fn recall(
-    machine: &mut Machine<'_>,
-    cache: &Cache,
-    parts: *const Word,
-    count: usize,
-    key: &mut Hash,
-) -> Word {
-    // SAFETY: native code has written so many words there.
-    let parts = unsafe { std::slice::from_raw_parts(parts, count) };
-    *key = parts.iter().fold(cache.salt, |key, part| hash::mix(key, part.map_or(Hash(0, 0), Val::hash)));
-    machine.look_up(cache.site, *key)
-}
-
-pub extern "C" fn remember(machine: &mut Machine<'_>, cache: &Cache, key: &Hash, value: Val) -> Val {
-    machine.remember(cache.site, cache.cost, *key, value)
+pub extern "C" fn remember(machine: &mut Machine<'_>, memo: &Memo, key: &Hash, value: Val) -> Val {
+    machine.remember(memo.site, memo.body.cost, *key, value)
 }

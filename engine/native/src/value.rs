@@ -6,13 +6,13 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use trawl_eval::internal::{
-    Binary, HEADER_BYTES, Machine, Memo, Op, Quantifier, Ref, Shape, Site, Unary, Update, VARIABLES, Val,
+    Binary, HEADER_BYTES, Machine, Op, Quantifier, Ref, Shape, Unary, Update, VARIABLES, Val,
 };
 
 use crate::action::{Progress, Rest, is_supported};
 use crate::builder::{Builder, FOUND};
 use crate::jit::Job;
-use crate::runtime::{self, Cache};
+use crate::runtime;
 
 /// A shared node that costs more than this is a function of its own.
 const REPEATED_COST: u32 = 4;
@@ -33,11 +33,14 @@ impl Builder<'_, '_> {
         self.call(runtime::interpret as _, &[node])
     }
 
+    pub fn is_always_set(&self, slot: u32) -> bool {
+        self.bound.contains_key(&slot)
+            || (VARIABLES..VARIABLES + self.unit.model.variables() as u32).contains(&slot)
+    }
+
     pub fn read(&mut self, slot: u32) -> Value {
         let value = self.load_slot(slot);
-        let is_set = self.bound.contains_key(&slot)
-            || (VARIABLES..VARIABLES + self.unit.model.variables() as u32).contains(&slot);
-        if is_set { value } else { self.require(value) }
+        if self.is_always_set(slot) { value } else { self.require(value) }
     }
 
     /// The value, in this function.
@@ -324,67 +327,5 @@ impl Builder<'_, '_> {
             self.store_slot(slot, held);
         }
         Some(result)
-    }
-
-    /// A key of a cache, or 0 if it has no value.
-    fn key(&mut self, key: &Ref) -> Value {
-        match &key.op {
-            Op::Slot(slot) => self.load_slot(*slot),
-            Op::Binary(_, function, argument) => {
-                let operands = [self.key(function), self.key(argument)];
-                if matches!(function.op, Op::Slot(slot) if slot < VARIABLES + self.unit.model.variables() as u32)
-                    && argument.constant().is_some()
-                {
-                    return self.lookup(operands[0], operands[1], argument.constant(), |this| {
-                        this.try_call(runtime::peek as _, &operands)
-                    });
-                }
-                self.try_call(runtime::peek as _, &operands)
-            }
-            _ => self.value(key),
-        }
-    }
-
-    /// As a word, also when counting.
-    fn memoised(&mut self, memo: &Memo, counting: bool) -> Value {
-        let cache = Box::pin(Cache::new(memo.site, memo.body.cost, counting));
-        let cache_address = std::ptr::from_ref(&*cache) as u64;
-        self.unit.caches.push(cache);
-        // The state is the key, then whether the site was resting.
-        let (state, parts) = (self.room(3), self.room(memo.keys.len()));
-        let (awake, compute, done) = (self.block(), self.block(), self.junction());
-        let offset = memo.site as usize * size_of::<Site>() + offset_of!(Site, resting);
-        let sites = self.load(self.worker, offset_of!(Machine<'_>, sites_address));
-        let resting = self.load_count(sites, offset);
-        self.put(state, 2, resting);
-        self.unless(resting, awake);
-        let less = self.add(resting, -1);
-        self.store_count(sites, offset, less);
-        self.jump(compute);
-
-        self.enter(awake);
-        for (place, key) in memo.keys.iter().enumerate() {
-            let part = self.key(key);
-            self.put(parts, place, part);
-        }
-        let operands =
-            [self.number(cache_address), self.at(parts), self.number(memo.keys.len() as u64), self.at(state)];
-        let found = self.try_call(runtime::recall as _, &operands);
-        self.deliver_when(found, done, found);
-        self.jump(compute);
-
-        self.enter(compute);
-        let value = if counting {
-            let ways = self.ways(&memo.body);
-            self.int_word(ways)
-        } else {
-            self.value(&memo.body)
-        };
-        let rested = self.get(state, 2);
-        self.deliver_when(rested, done, value);
-        let operands = [self.number(cache_address), self.at(state), value];
-        let kept = self.try_call(runtime::remember as _, &operands);
-        self.deliver(done, kept);
-        self.meet(done)
     }
 }

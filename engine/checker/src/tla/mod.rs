@@ -81,7 +81,8 @@ impl TlaModel {
     /// Whether there is no fairness, and a finite prefix shows any violation of this temporal property.
     /// TLC reports such a violation as it does an invariant's.
     pub fn is_safety(&self, property: usize) -> bool {
-        let is_unfair = self.liveness.as_ref().is_some_and(|all| all.fairness.is_empty() && all.assumed.is_empty());
+        let is_unfair =
+            self.liveness.as_ref().is_some_and(|all| all.fairness.is_empty() && all.assumed.is_empty());
         is_unfair && self.compiled.temporal().1[property].1.settles(false)
     }
 

@@ -298,9 +298,14 @@ impl Lowerer<'_> {
             return all.into_iter().try_for_each(|each| self.property(each, None, behaviour, rest));
         }
         if let ExprKind::Forall(binders, body) = &program[at.expr].kind
-            && let Some(scopes) = self.instances(binders, at.env, span) {
+            && let Some(scopes) = self.instances(binders, at.env, span)
+        {
             if scopes.is_empty() {
-                return Err(unusable(77, "Temporal formula is a tautology (its negation is unsatisfiable).", span));
+                return Err(unusable(
+                    77,
+                    "Temporal formula is a tautology (its negation is unsatisfiable).",
+                    span,
+                ));
             }
             return scopes
                 .into_iter()

@@ -31,7 +31,8 @@ impl Lowerer<'_> {
         {
             return self.node(Op::Slot(bank + (program.variables.len() + at) as u32), span);
         }
-        if let Some(operator) = self.operator(def) { return self.native(operator, def, operands, ctx, span);
+        if let Some(operator) = self.operator(def) {
+            return self.native(operator, def, operands, ctx, span);
         }
         if self.is_recursive(def, home) && program[def].params.iter().all(|&each| program[each].arity == 0) {
             return match &program[body.expr].kind {

@@ -162,13 +162,14 @@ ExprKind::Builtin(builtin, operands) => self.builtin(*builtin, &places(at, opera
             Builtin::Strings => return self.built(span, |machine| machine.symbolic(Kind::Strings, &[])),
             Builtin::Prime => return self.primed(operands[0], ctx, span),
             Builtin::Unchanged => return self.unchanged(operands[0], ctx, span),
-            
+
             Builtin::Square => {
                 Op::Or(vec![self.expr(operands[0], ctx), self.unchanged(operands[1], ctx, span)])
             }
             Builtin::Angle => return self.angle(operands[0], operands[1], ctx, span),
             Builtin::Compose => return self.compose(operands[0], operands[1], ctx, span),
-            Builtin::Enabled | Builtin::WeakFair
+            Builtin::Enabled
+            | Builtin::WeakFair
             | Builtin::StrongFair
             | Builtin::Always
             | Builtin::Eventually
@@ -210,7 +211,8 @@ ExprKind::Builtin(builtin, operands) => self.builtin(*builtin, &places(at, opera
         let (action, same) = (self.expr(action, ctx), self.unchanged(subscript, ctx, span));
         let changed = self.make(Op::Unary(Unary::Not, same), span);
         // TLC evaluates the whole subscript, so it is an error if the action leaves any of it without a value.
-        let unset = changed.reads.iter().filter(|slot| ctx.target.is_some_and(|bank| self.bank(bank).contains(slot)));
+        let unset =
+            changed.reads.iter().filter(|slot| ctx.target.is_some_and(|bank| self.bank(bank).contains(slot)));
         let mut all = vec![action];
         for slot in unset.copied().collect::<Vec<_>>() {
             let value = self.node(Op::Slot(slot), span);
@@ -234,10 +236,13 @@ ExprKind::Builtin(builtin, operands) => self.builtin(*builtin, &places(at, opera
     /// `at` is the ENABLED, WF or SF.
     pub(super) fn enabled(&mut self, at: Place, ctx: Ctx, action: impl FnOnce(&mut Self, Ctx) -> Ref) -> Ref {
         let (program, primes) = (self.program, self.primes);
-        self.instance_banks.push((self.code.slots, program.instance_variables.get(&at.expr).map_or(&[], Vec::as_slice)));
+        self.instance_banks
+            .push((self.code.slots, program.instance_variables.get(&at.expr).map_or(&[], Vec::as_slice)));
         let op = self
             .with_fresh_bank(ctx.now, |this, bank, inner| Op::Enabled(this.bank(bank), action(this, inner)));
-        self.instance_banks.pop(); self.primes = primes; self.make(op, program[at.expr].span)
+        self.instance_banks.pop();
+        self.primes = primes;
+        self.make(op, program[at.expr].span)
     }
 
     fn compose(&mut self, first: Place, second: Place, ctx: Ctx, span: Span) -> Ref {

@@ -106,7 +106,8 @@ impl<'p> Lowerer<'p> {
             scopes: vec![Scope::default()],
             everywhere: Lowered::default(),
             in_root: Lowered::default(),
-            generating: Vec::new(), instance_banks: Vec::new(),
+            generating: Vec::new(),
+            instance_banks: Vec::new(),
             root_lazies: Vec::new(),
             reused: FxHashSet::default(),
             stateful: FxHashSet::default(),
@@ -129,7 +130,8 @@ impl<'p> Lowerer<'p> {
     }
 
     fn bank(&self, first: Slot) -> Range<Slot> {
-        let further = self.instance_banks.iter().find(|(bank, _)| *bank == first).map_or(0, |(_, defs)| defs.len());
+        let further =
+            self.instance_banks.iter().find(|(bank, _)| *bank == first).map_or(0, |(_, defs)| defs.len());
         first..first + (self.program.variables.len() + further) as u32
     }
 

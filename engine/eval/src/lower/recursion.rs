@@ -107,7 +107,9 @@ impl Lowerer<'_> {
     pub(super) fn apply_recursive(&mut self, def: DefId, home: Env, key: Ref, ctx: Ctx, span: Span) -> Ref {
         let is_point = |node: &Ref| matches!(node.op, Op::Slot(slot) if self.points.contains(&(def, slot)));
         let is_part = |node: &Ref| matches!(&node.op, Op::Binary(Binary::Apply, whole, _) if is_point(whole));
-        self.circular += u64::from(is_point(&key) || matches!(&key.op, Op::Table(None, parts) if parts.iter().all(is_part)));
+        self.circular += u64::from(
+            is_point(&key) || matches!(&key.op, Op::Table(None, parts) if parts.iter().all(is_part)),
+        );
         self.call_routine_with_values(def, vec![key], home, ctx, span)
     }
 

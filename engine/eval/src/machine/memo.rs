@@ -13,7 +13,7 @@ const LOOKUP_COST: u64 = 6;
 const LONGEST_REST: u32 = 1 << 22;
 
 #[derive(Clone, Copy, Default)]
-#[repr(C)]
+#[repr(C, align(32))]
 pub struct Entry {
     pub key: Hash,
     pub value: Option<Val>,
@@ -33,8 +33,11 @@ pub struct Site {
 
 #[repr(C)]
 pub struct Memory {
-    /// Direct-mapped; the length is a power of two.
-    pub entries: Vec<Entry>,
+    /// Direct-mapped by the top bits of the key; the length is a power of two.
+    entries: Vec<Entry>,
+    /// For native code: the address of the entries, and what leaves those top bits.
+    pub entries_address: usize,
+    pub shift: u64,
     pub sites: Vec<Site>,
     /// Where results are copied to, so that they outlive the states that they came from.
     pub(crate) kept: Arena,
@@ -48,13 +51,16 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(sites: u32, bytes: usize, room: usize) -> Self {
+        let mut entries = vec![Entry::default(); 1 << 10];
         Self {
-            entries: vec![Entry::default(); 1 << 10],
+            entries_address: entries.as_mut_ptr() as usize,
+            shift: 64 - 10,
+            entries,
             sites: vec![Site::default(); sites as usize],
             kept: Arena::new(room),
             copies: vec![None; 1 << 12],
             allowance: bytes / 2,
-            most_entries: 1 << (bytes / 2 / size_of::<Entry>()).clamp(1 << 10, 1 << 18).ilog2(),
+            most_entries: 1 << (bytes / 2 / size_of::<Entry>()).clamp(1 << 10, 1 << 16).ilog2(),
             stored: 0,
         }
     }
@@ -71,7 +77,9 @@ impl Memory {
             }
         }
         if self.stored > self.entries.len() / 2 && self.entries.len() < self.most_entries {
-            let larger = vec![Entry::default(); (self.entries.len() * 4).min(self.most_entries)];
+            let mut larger = vec![Entry::default(); (self.entries.len() * 4).min(self.most_entries)];
+            (self.entries_address, self.shift) =
+                (larger.as_mut_ptr() as usize, u64::from(64 - larger.len().ilog2()));
             for entry in std::mem::replace(&mut self.entries, larger) {
                 if entry.value.is_some() {
                     *self.entry(entry.key) = entry;
@@ -83,8 +91,7 @@ impl Memory {
 
     #[inline]
     fn entry(&mut self, key: Hash) -> &mut Entry {
-        let mask = self.entries.len() - 1;
-        &mut self.entries[key.1 as usize & mask]
+        &mut self.entries[(key.1 >> self.shift) as usize]
     }
 
     #[inline]
@@ -96,6 +103,24 @@ impl Memory {
     /// Where the key of a site's lookups starts.
     pub fn salt(site: u32, counting: bool) -> Hash {
         hash::mix(hash::ELEMENT, Hash(u64::from(site), 1 + u64::from(counting)))
+    }
+
+    /// A key is the salt plus each part's [`Self::lanes`] times the odd factors for its place. Unlike a
+    /// fingerprint it is never nested in another, so this linear form is enough, and its terms overlap in time.
+    #[inline]
+    pub fn factors(place: usize) -> Hash {
+        let random = hash::variable_salt(place);
+        Hash(random.0 | 1, random.1 | 1)
+    }
+
+    /// An immediate's payload goes to the low bits, which a product spreads over all.
+    #[inline]
+    pub fn lanes(part: Option<Val>) -> Hash {
+        match part {
+            Some(object) if object.is_object() => object.hash(),
+            Some(word) => Hash(word.bits().rotate_left(32), word.bits().rotate_left(32)),
+            None => Hash(0, 0),
+        }
     }
 }
 
@@ -173,14 +198,15 @@ impl Machine<'_> {
     #[inline]
     fn recall(&mut self, memo: &Memo, counting: bool) -> Result<Val, Hash> {
         let mut key = Memory::salt(memo.site, counting);
-        for part in &memo.keys {
-            key = hash::mix(key, self.peek(&part.op).map_or(Hash(0, 0), Val::hash));
+        for (part, factors) in &memo.keys {
+            let lanes = Memory::lanes(self.peek(&part.op));
+            key = key + Hash(lanes.0.wrapping_mul(factors.0), lanes.1.wrapping_mul(factors.1));
         }
         self.look_up(memo.site, key).ok_or(key)
     }
 
     #[inline]
-    pub fn look_up(&mut self, site: u32, key: Hash) -> Option<Val> {
+    fn look_up(&mut self, site: u32, key: Hash) -> Option<Val> {
         let value = self.memory.get(key)?;
         let site = &mut self.memory.sites[site as usize];
         site.hits = site.hits.wrapping_add(1);

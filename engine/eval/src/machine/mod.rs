@@ -15,7 +15,7 @@ pub use memo::{Entry, Memory, Site};
 
 use crate::failure::{During, Failed, Failure, FailureKind, Res};
 use crate::ir::{Code, Slot, VARIABLES};
-use crate::settings::{Output, STACK, Settings};
+use crate::settings::{Engine, Output, STACK, Settings};
 use crate::texts::Texts;
 use crate::value::Value;
 use crate::word::{Arena, Hash, Mark, Val};
@@ -89,6 +89,8 @@ pub struct Machine<'c> {
     pub sites_address: usize,
     /// Where values were last found in sets. A guess is always checked.
     pub(crate) guesses: [u16; 4096],
+    /// Direct-mapped: hashes of objects, each with a symbolic set that it was found to be in.
+    pub(crate) members: Vec<Hash>,
     pub code: &'c Code,
     pub shared: &'c Shared,
     pub context: Context,
@@ -112,13 +114,9 @@ impl<'c> Machine<'c> {
     /// For use on the calling thread, with caches of about `cache` bytes.
     pub fn new(code: &'c Code, shared: &'c Shared, cache: usize) -> Self {
         let room = Self::room(shared);
-        Self::from_parts(
-            code,
-            shared,
-            Arena::new(room),
-            Memory::new(code.memo_sites, cache, room),
-            Vec::new(),
-        )
+        let memory = Memory::new(code.memo_sites, cache, room);
+        let members = vec![Hash(0, 0); if shared.settings.engine == Engine::Plain { 0 } else { 1 << 12 }];
+        Self { members, ..Self::from_parts(code, shared, Arena::new(room), memory, Vec::new()) }
     }
 
     /// The most bytes that one arena may hold.
@@ -140,6 +138,7 @@ impl<'c> Machine<'c> {
             slots_address: slots.as_mut_ptr() as usize,
             sites_address: memory.sites.as_mut_ptr() as usize,
             guesses: [0; _],
+            members: Vec::new(),
             arena,
             unassigned: 0,
             weight: 1,

@@ -3,7 +3,7 @@
 use super::{MODEST, Vals};
 use crate::failure::{Failed, Res};
 use crate::machine::Machine;
-use crate::word::{Kind, Val};
+use crate::word::{Hash, Kind, Val};
 
 /// TLC builds `SUBSET S` whatever its limit on the size of sets.
 const LARGEST_POWER_SET: u64 = 1 << 22;
@@ -146,7 +146,26 @@ impl Machine<'_> {
         Err(self.fail_with_help(message, "Use smaller constants, or raise the limit on the size of a set."))
     }
 
+    /// Type invariants ask the same of the same parts of state after state, so each yes is remembered.
+    #[inline]
     pub(super) fn member_of_symbolic(&mut self, value: Val, set: Val) -> Res<bool> {
+        if !value.is_object() || self.members.is_empty() {
+            return self.test_membership(value, set);
+        }
+        let (of_value, of_set) = (value.hash(), set.hash());
+        let key = Hash(of_value.0 ^ of_set.1, of_value.1 ^ of_set.0);
+        let place = key.0 as usize & (self.members.len() - 1);
+        if self.members[place] == key {
+            return Ok(true);
+        }
+        let is_member = self.test_membership(value, set)?;
+        if is_member {
+            self.members[place] = key;
+        }
+        Ok(is_member)
+    }
+
+    fn test_membership(&mut self, value: Val, set: Val) -> Res<bool> {
         let items = set.items();
         let fits = match set.kind() {
             Kind::Interval | Kind::Naturals | Kind::Integers => value.as_int().is_some(),

@@ -6,6 +6,9 @@ use memmap2::{MmapMut, MmapOptions, UncheckedAdvice};
 
 use super::{HEADER_BYTES, Header, Val};
 
+/// The most items in a short object.
+const SHORT: usize = 10;
+
 /// A height of an arena.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
@@ -76,6 +79,11 @@ impl Arena {
         }
     }
 
+    #[inline]
+    fn holds(&self, address: usize) -> bool {
+        (self.base..self.top).contains(&address)
+    }
+
     /// An object with these items, but for one.
     #[inline(always)]
     pub fn patched(&mut self, header: Header, items: &[Val], at: usize, value: Val) -> Option<Val> {
@@ -88,7 +96,12 @@ impl Arena {
         unsafe {
             (address as *mut Header).write(header);
             let first = (address + HEADER_BYTES) as *mut Val;
-            first.copy_from_nonoverlapping(items.as_ptr(), items.len());
+            if items.len() <= SHORT && end + 8 * SHORT <= self.limit && self.holds(items.as_ptr() as usize) {
+                // A fixed size is a few vector moves. Both runs are followed by that much of this arena.
+                first.copy_from(items.as_ptr(), SHORT);
+            } else {
+                first.copy_from_nonoverlapping(items.as_ptr(), items.len());
+            }
             first.add(at).write(value);
         }
         NonZeroU64::new(address as u64).map(Val)

@@ -132,6 +132,7 @@ impl Val {
     pub const FALSE: Self = Self::tagged(0, TAG_BOOL);
     pub const TRUE: Self = Self::tagged(1, TAG_BOOL);
 
+    #[inline(always)]
     const fn tagged(payload: u32, tag: u64) -> Self {
         Self(NonZeroU64::new((payload as u64) << 32 | tag).expect("a tag is not zero"))
     }
@@ -237,10 +238,12 @@ impl Val {
         matches!(self.kind(), Kind::Tuple | Kind::Function)
     }
 
+    #[inline]
     pub fn is_function(self) -> bool {
         self.is_table() || matches!(self.kind(), Kind::Lambda | Kind::Override)
     }
 
+    #[inline]
     pub fn is_string(self) -> bool {
         self.tag() == TAG_TEXT || self.kind() == Kind::Text
     }
@@ -249,6 +252,7 @@ impl Val {
         self.tag() == TAG_MODEL || self.kind() == Kind::Name
     }
 
+    #[inline]
     pub fn is_set(self) -> bool {
         self.is_object() && !self.is_function() && !matches!(self.kind(), Kind::Text | Kind::Name)
     }

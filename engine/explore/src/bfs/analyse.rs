@@ -22,6 +22,9 @@ const EARLY_SHARE: f64 = 0.05;
 const VACUOUS: &str = "no behaviour satisfies the specification's fairness, so every liveness property holds \
                        vacuously; a constraint may have cut off the steps that fairness asks for";
 
+const UNCONFIRMED: &str = "this cycle is in the state graph, but a replay did not confirm it as a behaviour; \
+                           a symmetry, a view or a side effect may have produced it";
+
 /// What checks of the partial graph have covered and cost.
 #[derive(Default)]
 pub(super) struct Early {
@@ -142,8 +145,12 @@ impl<M: Model> Leader<'_, '_, '_, M> {
             Verdict::Vacuous => lock(&shared.status).notices.push(Notice::Warning(VACUOUS.into())),
             Verdict::Violated(property, path) => {
                 let (trace, letters) = self.replay(&mut graph, &path)?;
-                if !path.loop_from.is_some_and(|from| checks.confirms(property, &letters, from)) {
-                    return Err(Error::Diverged(trace.steps.len() as u64).into());
+                let replayed = letters.zip(path.loop_from);
+                if !replayed.is_some_and(|(letters, from)| checks.confirms(property, &letters, from)) {
+                    if shared.replays_exactly() {
+                        return Err(Error::Diverged(trace.steps.len() as u64).into());
+                    }
+                    lock(&shared.status).notices.push(Notice::Warning(UNCONFIRMED.into()));
                 }
                 return Ok(Some(Ending::Liveness { property, trace }));
             }
@@ -151,13 +158,17 @@ impl<M: Model> Leader<'_, '_, '_, M> {
         Ok(None)
     }
 
-    /// Has the model take a path's steps again. Returns them without stuttering, and all steps' atoms.
-    fn replay(&mut self, graph: &mut Graph<'_>, path: &Path) -> Step<(Trace, Vec<Letter>)> {
+    /// Has the model take a path's steps again. Returns them without stuttering, and all steps' atoms
+    /// unless the model failed to take one.
+    fn replay(&mut self, graph: &mut Graph<'_>, path: &Path) -> Step<(Trace, Option<Vec<Letter>>)> {
         let (shared, worker, layout) = (self.shared, &mut self.hand.worker, graph.layout());
-        let (keys, place) = identify(&shared.store, layout, path)?;
-        let mut trace = shared.trace_to(worker, place.ok_or(Error::Diverged(1))?, None)?;
-        let (mut nodes, mut letters, mut successors, mut back) =
-            (vec![path.start], Vec::new(), Vec::new(), 0);
+        let known = identify(&shared.store, layout, path)?;
+        let place = |node, level: usize| {
+            known.get(&node).and_then(|(_, place)| *place).ok_or(Error::Diverged(level as u64))
+        };
+        let mut trace = shared.trace_to(worker, place(path.start, 1)?, None)?;
+        let (mut nodes, mut letters, mut successors) = (vec![path.start], Vec::new(), Vec::new());
+        let (mut back, mut sound) = (0, true);
         for (at, &(edge, to)) in path.steps.iter().enumerate() {
             let level = trace.steps.len();
             if path.loop_from == Some(at) {
@@ -165,39 +176,46 @@ impl<M: Model> Leader<'_, '_, '_, M> {
             }
             worker.truncate(0);
             let from = worker.load(&trace.steps[level - 1].state, level as u64).ok_or(FOREIGN)?.start;
-            let (mut state, mut step) = layout.words();
-            let mut sound = layout.state == 0 || worker.state_atoms(from, &mut state).is_ok();
+            let (mut state, mut recorded) = layout.words();
+            sound &= layout.state == 0 || worker.state_atoms(from, &mut state).is_ok();
+            let step_atoms = |worker: &mut M::Worker<'_>, to| {
+                let mut atoms = layout.words().1;
+                (layout.step == 0 || worker.step_atoms(from, to, &mut atoms).is_ok()).then_some(atoms)
+            };
+            let mut step = None;
             if let Some(edge) = edge {
-                graph.follow(edge, &mut step)?;
+                graph.follow(edge, &mut recorded)?;
                 successors.clear();
                 // A search that goes on past a failed assertion keeps the successors before it.
                 let _ = worker.expand(from, &mut successors);
-                let taken = successors.iter().find(|successor| {
-                    let mut atoms = layout.words().1;
-                    successor.admitted
-                        && Some(&Key::of(successor.fingerprint)) == keys.get(&to)
-                        && (layout.step == 0
-                            || worker.step_atoms(from, successor.state, &mut atoms).is_ok() && atoms == step)
-                });
-                sound &= taken.is_some();
-                trace.steps.extend(taken.map(|taken| TraceStep {
-                    state: chunk_of(worker, taken.state),
-                    action: Some(taken.action),
-                }));
+                let key = known.get(&to).map(|(key, _)| *key);
+                successors
+                    .retain(|successor| successor.admitted && Some(Key::of(successor.fingerprint)) == key);
+                let same =
+                    successors.iter().find(|to| step_atoms(worker, to.state).as_ref() == Some(&recorded));
+                shared.unless_stopped()?;
+                if let Some(taken) = same.or(successors.first()) {
+                    step = step_atoms(worker, taken.state);
+                    trace
+                        .steps
+                        .push(TraceStep { state: chunk_of(worker, taken.state), action: Some(taken.action) });
+                } else {
+                    let found =
+                        shared.trace_to(worker, place(to, level)?, None)?.steps.pop().ok_or(FOREIGN)?;
+                    trace.steps.push(TraceStep { action: found.action.or(Some(0)), ..found });
+                }
                 nodes.push(to);
             } else {
-                sound &= layout.step == 0 || worker.step_atoms(from, from, &mut step).is_ok();
+                step = step_atoms(worker, from);
             }
             shared.unless_stopped()?;
-            if !sound {
-                return Err(Error::Diverged(level as u64).into());
-            }
-            letters.push((state, step));
+            sound &= step.is_some();
+            letters.extend(step.map(|step| (state, step)));
         }
         if path.loop_from.is_some() {
             close_loop(&mut trace, &nodes, back);
         }
-        Ok((trace, letters))
+        Ok((trace, sound.then_some(letters)))
     }
 }
 
@@ -219,6 +237,11 @@ fn close_loop(trace: &mut Trace, nodes: &[u64], mut back: usize) {
 }
 
 impl<M: Model> Shared<'_, M> {
+    /// Whether a node of the graph stands for one state, which always has the same successors.
+    pub(super) fn replays_exactly(&self) -> bool {
+        !self.needs.merges_states && !self.needs.lockstep
+    }
+
     pub(super) fn layout(&self) -> Option<Layout> {
         self.kind.atoms.map(|(state, step)| Layout::new(state, step))
     }

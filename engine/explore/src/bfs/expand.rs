@@ -179,7 +179,9 @@ impl<M: Model> Hand<'_, '_, M> {
         if step_atoms > 0 {
             worker.step_atoms(from, from, step).map_err(|fault| (fault, None))?;
         }
-        Ok(recorder.end_node(Key::of(fingerprint), (self.level == 2).then_some(parent.place), state, step))
+        let initial = self.level == 2;
+        let place = (initial || !shared.replays_exactly()).then_some(parent.place);
+        Ok(recorder.end_node(Key::of(fingerprint), initial, place, state, step))
     }
 
     /// Like [`Self::expand`], for states that the model has enumerated as initial.

@@ -270,25 +270,22 @@ pub(crate) struct Path {
     pub loop_from: Option<usize>,
 }
 
-/// The keys of a path's nodes, and the place of its first state.
+/// The keys of a path's nodes, and their places where those were recorded.
 pub(crate) fn identify(
     store: &Store,
     layout: Layout,
     path: &Path,
-) -> Step<(BTreeMap<u64, Key>, Option<Place>)> {
+) -> Step<BTreeMap<u64, (Key, Option<Place>)>> {
     let wanted: BTreeSet<_> = path.steps.iter().map(|step| step.1).chain([path.start]).collect();
     let origin = store.plan().origin;
     let mut cursor =
         Cursor::new(&store.graph, layout, Mark::start(Position { offset: origin, items: origin }));
-    let (mut keys, mut place) = (BTreeMap::new(), None);
+    let mut keys = BTreeMap::new();
     while let Some(block) = cursor.next(wanted.last().map_or(0, |last| last + 1), u64::MAX)? {
         for &number in wanted.range(block.first_node..cursor.at.nodes) {
             let index = (number - block.first_node) as usize;
-            keys.extend(block.nodes().nth(index).map(|node| (number, node.key)));
-            if number == path.start {
-                place = block.place(index);
-            }
+            keys.extend(block.nodes().nth(index).map(|node| (number, (node.key, block.place(index)))));
         }
     }
-    Ok((keys, place))
+    Ok(keys)
 }

@@ -1,7 +1,7 @@
 //! The state graph as the search logs it: states and the targets of their steps, by key.
 //!
 //! A state's number is its place in this log. A block has a count of edges, its nodes, its edges,
-//! and the places of those of its nodes that are initial.
+//! and the places in the links of those of its nodes that a replay may have to start from.
 
 use trawl_storage::{Block, Key, Log, Place, Position, Reader, Result, varint};
 
@@ -15,7 +15,9 @@ pub(crate) struct Layout {
 /// A block is written once it has this many bytes, so it has fewer than that many nodes.
 const BLOCK_BYTES: usize = 32 << 10;
 pub(super) const MOST_NODES: u64 = (BLOCK_BYTES / Key::BYTES) as u64;
+/// Flags above a node's count of edges.
 const INITIAL: u32 = 1 << 31;
+const PLACED: u32 = 1 << 30;
 
 impl Layout {
     pub fn new(state_atoms: u32, step_atoms: u32) -> Self {
@@ -49,7 +51,7 @@ pub(crate) struct Recorder {
     layout: Layout,
     nodes: Vec<u8>,
     edges: Vec<u8>,
-    initial: Vec<u8>,
+    places: Vec<u8>,
     /// The edges of finished nodes, and of the one in hand.
     closed: u32,
     open: u32,
@@ -57,7 +59,7 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub fn new(layout: Layout) -> Self {
-        Self { layout, nodes: vec![0; 4], edges: Vec::new(), initial: Vec::new(), closed: 0, open: 0 }
+        Self { layout, nodes: vec![0; 4], edges: Vec::new(), places: Vec::new(), closed: 0, open: 0 }
     }
 
     pub fn begin_node(&mut self) {
@@ -73,14 +75,22 @@ impl Recorder {
     }
 
     /// Says whether the block is full.
-    pub fn end_node(&mut self, key: Key, initial: Option<Place>, atoms: &[u64], stutter: &[u64]) -> bool {
+    pub fn end_node(
+        &mut self,
+        key: Key,
+        initial: bool,
+        place: Option<Place>,
+        atoms: &[u64],
+        stutter: &[u64],
+    ) -> bool {
         self.nodes.extend_from_slice(&key.to_bytes());
-        self.nodes.extend_from_slice(&(self.open | initial.map_or(0, |_| INITIAL)).to_le_bytes());
+        let flags = if initial { INITIAL } else { 0 } | place.map_or(0, |_| PLACED);
+        self.nodes.extend_from_slice(&(self.open | flags).to_le_bytes());
         put_bits(&mut self.nodes, atoms, self.layout.state);
         put_bits(&mut self.nodes, stutter, self.layout.step);
-        if let Some(place) = initial {
-            varint::put(&mut self.initial, place.chunk);
-            varint::put(&mut self.initial, place.index.into());
+        if let Some(place) = place {
+            varint::put(&mut self.places, place.chunk);
+            varint::put(&mut self.places, place.index.into());
         }
         self.closed += std::mem::take(&mut self.open);
         self.nodes.len() + self.edges.len() >= BLOCK_BYTES
@@ -92,7 +102,7 @@ impl Recorder {
         if count > 0 {
             self.nodes[..4].copy_from_slice(&std::mem::take(&mut self.closed).to_le_bytes());
             self.nodes.append(&mut self.edges);
-            self.nodes.append(&mut self.initial);
+            self.nodes.append(&mut self.places);
             log.append(&self.nodes, count as u32)?;
             self.nodes.truncate(4);
         }
@@ -104,6 +114,7 @@ pub(super) struct Node<'a> {
     pub key: Key,
     pub edges: u32,
     pub initial: bool,
+    placed: bool,
     /// Its atoms, then those of its stuttering step.
     pub atoms: &'a [u8],
 }
@@ -127,15 +138,21 @@ fn key_and_rest(record: &[u8]) -> (Key, &[u8]) {
 impl Recorded {
     fn sections(&self) -> (&[u8], &[u8], &[u8]) {
         let (nodes, rest) = self.block[4..].split_at(self.block.items as usize * self.layout.node());
-        let (edges, initial) = rest.split_at(self.edge_count * self.layout.edge());
-        (nodes, edges, initial)
+        let (edges, places) = rest.split_at(self.edge_count * self.layout.edge());
+        (nodes, edges, places)
     }
 
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node<'_>> {
         self.sections().0.chunks_exact(self.layout.node()).map(|record| {
             let (key, rest) = key_and_rest(record);
             let edges = u32::from_le_bytes([rest[0], rest[1], rest[2], rest[3]]);
-            Node { key, edges: edges & !INITIAL, initial: edges & INITIAL != 0, atoms: &rest[4..] }
+            Node {
+                key,
+                edges: edges % PLACED,
+                initial: edges & INITIAL != 0,
+                placed: edges & PLACED != 0,
+                atoms: &rest[4..],
+            }
         })
     }
 
@@ -144,11 +161,11 @@ impl Recorded {
         self.sections().1.chunks_exact(self.layout.edge()).map(key_and_rest)
     }
 
-    /// Where the links have a node of this block, if it is initial.
+    /// Where the links have a node of this block, if that was recorded.
     pub fn place(&self, index: usize) -> Option<Place> {
-        self.nodes().nth(index).filter(|node| node.initial)?;
+        self.nodes().nth(index).filter(|node| node.placed)?;
         let (mut bytes, before) =
-            (self.sections().2, self.nodes().take(index).filter(|node| node.initial).count());
+            (self.sections().2, self.nodes().take(index).filter(|node| node.placed).count());
         let mut next =
             || Some(Place { chunk: varint::take(&mut bytes)?, index: varint::take(&mut bytes)? as u32 });
         std::iter::from_fn(&mut next).nth(before)

@@ -355,3 +355,16 @@ fn many_fairness_conditions_are_no_tableau_but_a_huge_one_is_refused() {
     toy.liveness.as_mut().unwrap().assumed = (0..40).map(|atom| Eventually(State(atom).into())).collect();
     assert!(matches!(run_in(&scratch(), &toy, &Options::default()), Err(Error::FormulaTooLarge(_))));
 }
+
+#[test]
+fn a_cycle_that_only_a_view_makes_is_reported_with_a_warning() {
+    // State 2 stands for state 3, which has no step. So the graph has a cycle through 4 and the model has none.
+    let steps = BTreeMap::from([((0, 0), 4), ((0, 1), 2), ((2, 0), 4), ((4, 0), 3)]);
+    let next = Box::new(move |state, action| steps.get(&(state, action)).copied());
+    let mut toy = Toy { next, view: Box::new(|state| state / 2), ..arriving(9, 1, false) };
+    (toy.step_atoms, toy.needs.merges_states) = (Box::new(|from, to| u64::from(from != to)), true);
+    toy.state_atoms = Box::new(|_| 2);
+    let outcome = run(&toy, &lenient(&toy, 1, Tuning::default()));
+    assert!(matches!(outcome.ending, Ending::Liveness { .. }), "{:?}", outcome.ending);
+    assert_eq!(outcome.progress.notices.len(), 1);
+}
