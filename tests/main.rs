@@ -1,11 +1,14 @@
 //! Tests of the real binary, as its users run it. They need neither Java nor the public corpus.
 
 mod check;
+mod cluster;
 mod ctl;
 mod java;
+mod page;
 mod pluscal;
 mod provers;
 mod resume;
 mod saved;
+mod searches;
 mod specs;
 mod support;

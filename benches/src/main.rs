@@ -2,6 +2,7 @@
 //! full disk. Every run's answer is checked against the table before anything is reported.
 
 mod case;
+mod cluster;
 mod differential;
 mod faults;
 mod measure;
@@ -32,6 +33,8 @@ enum Command {
     Damage(faults::DamageOptions),
     /// Let a run fill a small file system, then make room and resume it
     FullDisk(faults::FullDiskOptions),
+    /// Run each row on several processes, and print a Markdown table
+    Cluster(cluster::Options),
     /// Compare generated specs and expressions with TLC, under each engine
     Differential(differential::Options),
 }
@@ -85,6 +88,7 @@ fn main() -> Result<()> {
         Command::Kill(options) => faults::kill(&options),
         Command::Damage(options) => faults::damage(&options),
         Command::FullDisk(options) => faults::full_disk(&options),
+        Command::Cluster(options) => cluster::run(&options),
         Command::Differential(options) => differential::run(&options),
     }
 }

@@ -75,6 +75,7 @@ pub fn read_json(status: ExitStatus, output: &str) -> Result<Answer> {
         depth: Some(number("depth")),
         trace: Some(json["trace"].as_array().map_or(0, Vec::len)),
         resumed_at: number("resumed_at"),
+        sent: number("sent"),
         error: text("error"),
     })
 }

@@ -23,8 +23,12 @@ const EXIT_CODES: &str = "Exit codes: 0 ok, 3 stopped, 10 assumption, 11 deadloc
 pub enum Command {
     /// Check a model, or go on with its unfinished run
     Check(Box<Check>),
+    /// Look for a violation along random walks
+    Simulate(Box<Simulate>),
     /// Go on with a stopped run, or print the result of a finished one
-    Resume(Resume),
+    Resume(Box<Resume>),
+    /// Deal a cluster's stopped run out to more or fewer hosts
+    Deal(Deal),
     /// Check a CTL formula over a TLA+ model or a Kripke structure
     Ctl(Box<Ctl>),
     /// Write a first configuration for a spec
@@ -37,6 +41,8 @@ pub enum Command {
     Eval(Eval),
     /// Show a saved counterexample, and evaluate expressions along it
     Trace(Trace),
+    /// Write a run as one HTML page, and print its path
+    Report(Report),
     /// Show how far a live, stopped or finished run is
     Status(Status),
     /// List the runs under .trawl
@@ -106,7 +112,7 @@ pub struct Additions {
     /// Do not report a state that has no successor
     #[arg(long)]
     pub no_deadlock: bool,
-    /// Seed the random operators
+    /// Seed the random operators and walks
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
     /// Start from a state of a saved trace, counted from 1
@@ -133,9 +139,30 @@ pub struct Means {
     /// How to show progress on stderr
     #[arg(long, value_name = "STYLE", default_value = "auto")]
     pub progress: ProgressStyle,
+    /// Count evaluations of each expression, and distinct values of each variable
+    #[arg(long)]
+    pub profile: bool,
     /// Which evaluator runs; all give the same answers
     #[arg(long, env = "TRAWL_ENGINE", default_value = "native")]
     pub engine: Engine,
+}
+
+/// The hosts that search together.
+#[derive(Args)]
+#[command(next_help_heading = "Several hosts")]
+pub struct Cluster {
+    /// A file with one host:port a line
+    #[arg(long, value_name = "FILE", requires_all = ["host_index", "secret_file"])]
+    pub hosts: Option<PathBuf>,
+    /// This host's line in that file, counted from 0
+    #[arg(long, value_name = "I", requires = "hosts")]
+    pub host_index: Option<usize>,
+    /// A file with the secret that all hosts share
+    #[arg(long, value_name = "FILE", requires = "hosts")]
+    pub secret_file: Option<PathBuf>,
+    /// How long to wait for all hosts to start
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, default_value = "60s")]
+    pub join_time: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -181,21 +208,55 @@ pub struct Check {
     /// Show every violation, not only the first
     #[arg(long = "continue")]
     pub keep_going: bool,
-    /// Show what each action generated
-    #[arg(long)]
-    pub coverage: bool,
+    /// Search depth first, through behaviours of up to N states, and leave liveness out
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(conflicts_with_all = ["keep_going", "dump", "hosts"])]
+    pub depth_first: Option<u32>,
     /// Write the state graph to a .dot, .graphml or .jsonl file, on one worker
     #[arg(long, value_name = "FILE")]
     pub dump: Option<PathBuf>,
-    /// The run directory [default: one for this model under .trawl]
-    #[arg(long, value_hint = ValueHint::DirPath)]
-    pub dir: Option<PathBuf>,
     /// Discard an unfinished run and start over
     #[arg(long)]
     pub fresh: bool,
+    #[command(flatten)]
+    pub keeping: Keeping,
+    #[command(flatten)]
+    pub means: Means,
+    #[command(flatten)]
+    pub cluster: Cluster,
+}
+
+/// What becomes of a new run's result.
+#[derive(Args)]
+pub struct Keeping {
+    /// Show what each action generated
+    #[arg(long)]
+    pub coverage: bool,
+    /// The run directory [default: one for this model under .trawl]
+    #[arg(long, value_hint = ValueHint::DirPath)]
+    pub dir: Option<PathBuf>,
     /// How many finished runs stay under .trawl
     #[arg(long, value_name = "N", env = "TRAWL_KEEP", default_value = "50")]
     pub keep: std::num::NonZeroUsize,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    /// The root module
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub spec: PathBuf,
+    /// The most steps in a walk
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    pub depth: u32,
+    /// Stop after this many walks [default: go on until a violation, --max-time or Ctrl-C]
+    #[arg(long, value_name = "N")]
+    pub walks: Option<u64>,
+    #[command(flatten)]
+    pub model: Model,
+    #[command(flatten)]
+    pub additions: Additions,
+    #[command(flatten)]
+    pub keeping: Keeping,
     #[command(flatten)]
     pub means: Means,
 }
@@ -204,11 +265,38 @@ pub struct Check {
 pub struct Resume {
     /// The run directory [default: the latest unfinished run under .trawl]
     pub dir: Option<PathBuf>,
+    /// The same, as `check` takes it
+    #[arg(long = "dir", value_name = "DIR", conflicts_with = "dir")]
+    pub named_dir: Option<PathBuf>,
     /// Show what each action generated
     #[arg(long)]
     pub coverage: bool,
     #[command(flatten)]
     pub means: Means,
+    #[command(flatten)]
+    pub cluster: Cluster,
+}
+
+#[derive(Args)]
+pub struct Deal {
+    /// The run directory of each host that the run has now
+    #[arg(required = true, value_name = "DIR")]
+    pub from: Vec<PathBuf>,
+    /// A new directory for each host that it is to have, in the order of the new hosts file
+    #[arg(long, required = true, num_args = 1.., value_name = "DIR")]
+    pub to: Vec<PathBuf>,
+    /// The most resident memory [default: 3/4 of what is available]
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<bytesize::ByteSize>,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// A run directory or an exported file [default: the latest run under .trawl]
+    pub run: Option<PathBuf>,
+    /// The file to write [default: the spec's name with .report.html]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod java;
+mod page;
 mod show;
 mod signals;
 
@@ -42,7 +43,10 @@ fn run(words: &[OsString]) -> u8 {
     };
     let outcome = match command {
         Command::Check(check) => commands::check::check(*check, json),
-        Command::Resume(resume) => commands::check::resume(resume, json),
+        Command::Simulate(simulate) => commands::check::simulate(&simulate, json),
+        Command::Resume(resume) => commands::check::resume(*resume, json),
+        Command::Deal(deal) => commands::check::deal(&deal, json),
+        Command::Report(report) => commands::runs::report(report, json),
         Command::Ctl(ctl) => commands::ctl::ctl(*ctl, json),
         Command::Init(init) => commands::spec::init(init, json),
         Command::Parse(parse) => commands::spec::parse(parse, json),

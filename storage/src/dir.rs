@@ -18,6 +18,7 @@ const UNFINISHED: &str = "unfinished.trawl-tmp";
 pub(crate) const LOG: &str = ".trawl-log";
 pub(crate) const CHECKPOINT: &str = "checkpoint.trawl-cut";
 pub(crate) const SPARE: &str = "spare.trawl-cut";
+pub(crate) const PREPARED: &str = "prepared.trawl-cut";
 pub(crate) const PAGES: &str = "seen.trawl-db";
 
 /// An open run directory. No other process can open it until the last clone is dropped.
@@ -77,12 +78,13 @@ impl RunDir {
 
     /// Whether a search has left a checkpoint to resume from.
     pub fn has_checkpoint(&self) -> Result<bool> {
-        Ok(self.list()?.iter().any(|name| name == CHECKPOINT || name == SPARE))
+        Ok(self.list()?.iter().any(|name| [CHECKPOINT, SPARE, PREPARED].contains(&name.as_str())))
     }
 
     /// Removes the checkpoints and all that they name, and keeps the blobs. Store the result first.
     pub fn remove_bulk(&self) -> Result<()> {
         if self.has_checkpoint()? {
+            self.remove(PREPARED)?;
             self.remove(SPARE)?;
             self.remove(CHECKPOINT)?;
             self.sync_names()?;

@@ -134,6 +134,14 @@ impl Queue {
         Ok(offset)
     }
 
+    /// Queues states whose keys the seen set has already, and that have no links.
+    pub fn push_settled(&self, states: &[u8], count: u32, level: u64) -> Result<()> {
+        let mut block = Vec::new();
+        [level, 0, 0, 0, 0].into_iter().for_each(|number| varint::put(&mut block, number));
+        pack(&mut block, states, true);
+        self.chunks.append(&block, count).map(drop)
+    }
+
     /// Opens a block of [`Self::chunks`], and puts the indices of the states to expand in `live`.
     pub fn open<'a>(
         &self,

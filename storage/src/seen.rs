@@ -205,6 +205,30 @@ impl Seen {
         Ok(self.cut.deferring.then_some(at.items))
     }
 
+    /// Takes keys that have no states to queue. False as for [`Self::make_room`].
+    pub fn add_all(&mut self, keys: impl Iterator<Item = Key>, stop: &AtomicBool) -> Result<bool> {
+        let mut keys = keys.peekable();
+        while keys.peek().is_some() {
+            let (mut room, mut taken, mut actions) = (self.reserve(), Vec::new(), Vec::new());
+            if room == 0 && !self.make_room(stop)? {
+                return Ok(false);
+            }
+            while let Some(key) = keys.next_if(|_| room > 0) {
+                let offer = self.offer(key)?;
+                room -= u64::from(offer != Offer::Known);
+                if offer == Offer::Taken {
+                    taken.extend(key.to_bytes());
+                    actions.push(0);
+                }
+            }
+            if !actions.is_empty() {
+                self.log(&mut taken, &actions)?;
+            }
+            self.refund(room);
+        }
+        Ok(true)
+    }
+
     /// Grows the table, or spills it. False if it was stopped or the disk is nearly full.
     pub fn make_room(&mut self, stop: &AtomicBool) -> Result<bool> {
         if self.reads_cost_too_much(2) {

@@ -7,13 +7,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::dir::{CHECKPOINT, LOG, SPARE};
+use crate::dir::{CHECKPOINT, LOG, PREPARED, SPARE};
 use crate::log::{Log, LogCut, Position, Sizes};
 use crate::pages::Pages;
 use crate::seen::SeenCut;
 use crate::shelf::{Shelf, file_name};
 use crate::table::Table;
-use crate::{Error, Queue, Result, RunDir, Seen};
+use crate::{Error, Queue, Result, RunDir, Seen, codec};
 
 /// How storage spends its memory, in bytes.
 #[derive(Clone, Copy, Debug)]
@@ -69,13 +69,13 @@ impl Plan {
 }
 
 /// The logs that a checkpoint covers, in the order of [`Manifest::logs`].
-const LOGS: [&str; 6] = ["keys", "verdicts", "queue", "links", "graph", "analysis"];
+const LOGS: [&str; 7] = ["keys", "verdicts", "queue", "links", "graph", "analysis", "lineage"];
 
 #[derive(Serialize, Deserialize)]
 struct Manifest<T> {
     next_id: u64,
     peak_bytes: u64,
-    logs: [LogCut; 6],
+    logs: [LogCut; 7],
     seen: SeenCut,
     search: T,
 }
@@ -100,9 +100,10 @@ pub struct Store {
     pub(crate) shelf: Arc<Shelf>,
     plan: Plan,
     pub queue: Queue,
-    /// The state graph, and the state of its analysis. Their blocks are the caller's.
+    /// The state graph, the state of its analysis, and a cluster's parent links. Their blocks are the caller's.
     pub graph: Log,
     pub analysis: Log,
+    pub lineage: Log,
 }
 
 /// What a run directory held.
@@ -115,6 +116,7 @@ pub enum Found<T> {
 }
 
 /// A checkpoint whose data is written but not yet durable.
+#[derive(Clone)]
 pub struct Snapshot(Vec<u8>);
 
 impl Store {
@@ -140,13 +142,13 @@ impl Store {
                 (logs, seen, if remains { Found::Remains } else { Found::Nothing })
             }
         };
-        let allowances = [plan.queue / 8, 0, plan.queue / 2, plan.queue / 8, plan.queue / 4, 0];
-        let [keys, verdicts, chunks, links, graph, analysis] = std::array::from_fn(|at| {
+        let allowances = [plan.queue / 8, 0, plan.queue / 2, plan.queue / 8, plan.queue / 4, 0, 0];
+        let [keys, verdicts, chunks, links, graph, analysis, lineage] = std::array::from_fn(|at| {
             Log::new(shelf.clone(), LOGS[at], plan.sizes(allowances[at]), logs[at].clone(), true)
         });
         let queue = Queue { chunks, links, compress_from: plan.queue as u64 / 4 };
         let seen = Seen::new(shelf.clone(), plan, seen, keys, verdicts)?;
-        Ok((Self { shelf, plan, queue, graph, analysis }, seen, found))
+        Ok((Self { shelf, plan, queue, graph, analysis, lineage }, seen, found))
     }
 
     pub fn plan(&self) -> &Plan {
@@ -173,13 +175,12 @@ impl Store {
     pub fn snapshot<T: Serialize>(&self, seen: &Seen, search: &T) -> Result<Snapshot> {
         let (seen, keys, verdicts) = seen.cut()?;
         let (chunks, links) = (self.queue.chunks.cut()?, self.queue.links.cut()?);
-        let logs = [keys, verdicts, chunks, links, self.graph.cut()?, self.analysis.cut()?];
+        let logs =
+            [keys, verdicts, chunks, links, self.graph.cut()?, self.analysis.cut()?, self.lineage.cut()?];
         let (next_id, peak_bytes) = (self.shelf.next_id.load(Relaxed), self.disk_bytes().1);
         let manifest = Manifest { next_id, peak_bytes, logs, seen, search };
         self.shelf.pin(manifest.ids());
-        bincode::serde::encode_to_vec(&manifest, bincode::config::standard())
-            .map(Snapshot)
-            .map_err(|cause| self.shelf.dir.failed("encode", CHECKPOINT)(std::io::Error::other(cause)))
+        Ok(Snapshot(codec::encode(&manifest)))
     }
 
     /// Syncs what has been written, so that a commit has little to wait for. Not while one is going on.
@@ -189,27 +190,60 @@ impl Store {
 
     /// Makes a snapshot the checkpoint. The search may go on meanwhile.
     pub fn commit(&self, snapshot: &Snapshot) -> Result<()> {
+        self.sync_for_checkpoint()?;
+        install(&self.shelf.dir, &snapshot.0, &[CHECKPOINT, SPARE])?;
+        self.shelf.dir.remove(PREPARED)?;
+        self.shelf.committed()
+    }
+
+    /// Makes a snapshot durable beside the checkpoint, for [`Self::commit`] or [`Self::resolve`] to choose.
+    pub fn prepare(&self, snapshot: &Snapshot) -> Result<()> {
+        self.sync_for_checkpoint()?;
+        install(&self.shelf.dir, &snapshot.0, &[PREPARED])
+    }
+
+    fn sync_for_checkpoint(&self) -> Result<()> {
         let dir = &self.shelf.dir;
         self.shelf.sync()?;
         if !dir.has_checkpoint()? {
             dir.sync_blobs()?;
         }
-        dir.sync_names()?;
-        for name in [CHECKPOINT, SPARE] {
-            dir.stage(&snapshot.0, true)?;
-            dir.install(name)?;
-            dir.sync_names()?;
+        dir.sync_names()
+    }
+
+    /// What the search stored in the directory's checkpoint.
+    pub fn committed<T: DeserializeOwned>(dir: &RunDir) -> Result<Option<T>> {
+        Ok(read_manifest(dir)?.map(|(manifest, _)| manifest.search))
+    }
+
+    /// What it stored in a snapshot that was prepared.
+    pub fn prepared<T: DeserializeOwned>(dir: &RunDir) -> Result<Option<T>> {
+        Ok(read_named(dir, PREPARED)?.map(|manifest| manifest.search))
+    }
+
+    /// Before the store is opened: makes a prepared snapshot the checkpoint, or drops it.
+    pub fn resolve(dir: &RunDir, adopt: bool) -> Result<()> {
+        if adopt && let Some(bytes) = dir.unseal(PREPARED)? {
+            install(dir, &bytes, &[CHECKPOINT, SPARE])?;
         }
-        self.shelf.committed()
+        dir.remove(PREPARED)
     }
 }
 
+fn install(dir: &RunDir, manifest: &[u8], names: &[&str]) -> Result<()> {
+    names.iter().try_for_each(|name| {
+        dir.stage(manifest, true)?;
+        dir.install(name)?;
+        dir.sync_names()
+    })
+}
+
+fn read_named<T: DeserializeOwned>(dir: &RunDir, name: &str) -> Result<Option<Manifest<T>>> {
+    dir.unseal(name)?.map(|bytes| codec::decode(&bytes).map_err(|why| dir.damaged(name, why))).transpose()
+}
+
 fn read_manifest<T: DeserializeOwned>(dir: &RunDir) -> Result<Option<(Manifest<T>, Option<Error>)>> {
-    let read = |name| {
-        let bytes = dir.unseal(name)?.ok_or_else(|| Error::Missing { path: dir.path().join(name) })?;
-        let decoded = bincode::serde::decode_from_slice(&bytes, bincode::config::standard());
-        decoded.map(|(manifest, _)| manifest).map_err(|cause| dir.damaged(name, cause.to_string()))
-    };
+    let read = |name| read_named(dir, name)?.ok_or_else(|| Error::Missing { path: dir.path().join(name) });
     match read(CHECKPOINT) {
         Ok(manifest) => Ok(Some((manifest, None))),
         Err(first @ (Error::Missing { .. } | Error::Damaged { .. })) => match (first, read(SPARE)) {

@@ -248,6 +248,31 @@ impl Table {
     }
 }
 
+/// A cache of keys, which any thread may use. It forgets, but never claims a key that it was not given.
+pub struct Recent(Table);
+
+impl Recent {
+    pub fn new(bytes: usize) -> Result<Self> {
+        Table::new(bytes).map(Self)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, key: Key) {
+        self.0.prefetch(key);
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, key: Key) -> bool {
+        self.0.is_at_home(key)
+    }
+
+    /// Adds a key, and says whether it was absent.
+    #[inline]
+    pub fn remember(&self, key: Key) -> bool {
+        self.0.remember(key)
+    }
+}
+
 /// A Bloom filter over the fingerprints on disk, in the order of their keys so that it fills sequentially.
 pub(crate) struct Filter {
     words: Zeroed<AtomicU64>,

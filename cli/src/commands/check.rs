@@ -1,37 +1,98 @@
-//! `trawl check` and `trawl resume`.
+//! The commands that search a model: `check`, `simulate` and `resume`, and `deal` before a resumption.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use serde_json::json;
 use trawl_checker::runs::{self, RUNS};
-use trawl_checker::{DotStyle, Dump, DumpFormat, Kind, Options, Problem, Replay, Result, Start};
+use trawl_checker::{
+    DotStyle, Dump, DumpFormat, Kind, Message, Options, Problem, Replay, Report, Request, Result, Roster,
+    Simulation, Start, Strategy, Verdict,
+};
 
-use crate::args::{Check, Resume};
-use crate::show::{result, shell_word};
+use crate::args::{Check, Cluster, Deal, Keeping, Means, ProgressStyle, Resume, Simulate};
+use crate::show::{self, diagnostic, result, shell_word};
 
-pub fn check(check: Check, json: bool) -> Result<u8> {
+pub fn check(mut check: Check, json: bool) -> Result<u8> {
     let mut request = check.model.request(&check.spec);
     check.additions.add_to(&mut request.variation)?;
     request.variation.keep_going = check.keep_going;
     request.variation.replay = check.replay.as_deref().map(Replay::read).transpose()?;
-    let dump = check.dump.map(dump).transpose()?;
+    request.variation.strategy = check.depth_first.map_or(Strategy::Exhaustive, Strategy::DepthFirst);
+    let (dump, cluster) = (check.dump.map(dump).transpose()?, check.cluster.roster(&mut check.means)?);
     let start = if check.fresh { Start::Fresh } else { Start::ResumeOrBegin };
+    let dir = check.keeping.dir.clone().or_else(|| check.cluster.default_dir(&request));
     let mut report = check.means.apply(json, |options| {
-        trawl_checker::check(&request, check.dir.as_deref(), start, &Options { dump, ..options })
+        trawl_checker::check(&request, dir.as_deref(), start, &Options { dump, cluster, ..options })
     });
+    suggest_init(&mut report, &request, check.model.config.as_deref());
+    let status = check.cluster.show(&report, json, check.keeping.coverage);
+    check.keeping.prune();
+    Ok(status)
+}
+
+pub fn simulate(simulate: &Simulate, json: bool) -> Result<u8> {
+    let mut request = simulate.model.request(&simulate.spec);
+    simulate.additions.add_to(&mut request.variation)?;
+    let (depth, walks) = (simulate.depth.into(), simulate.walks);
+    request.variation.strategy =
+        Strategy::Simulation(Simulation { depth, walks, rejection_is_deadlock: false });
+    let dir = simulate.keeping.dir.as_deref();
+    let mut report = simulate
+        .means
+        .apply(json, |options| trawl_checker::check(&request, dir, Start::ResumeOrBegin, &options));
+    suggest_init(&mut report, &request, simulate.model.config.as_deref());
+    let status = result::report(&report, json, simulate.keeping.coverage);
+    simulate.keeping.prune();
+    Ok(status)
+}
+
+fn suggest_init(report: &mut Report, request: &Request, named_config: Option<&Path>) {
     if let Some(problem) = report.problem.as_mut().filter(|problem| problem.kind == Kind::ConfigSyntax)
-        && check.model.config.is_none()
-        && request.config.is_some_and(|config| !config.exists())
+        && named_config.is_none()
+        && request.config.as_ref().is_some_and(|config| !config.exists())
     {
         let spec = shell_word(&request.spec);
         problem.message.help = Some(format!("`trawl init {spec}` writes one, and --config names another"));
     }
-    let status = result::report(&report, json, check.coverage);
-    if check.dir.is_none()
-        && let Err(problem) = runs::prune(RUNS.as_ref(), check.keep.get())
-    {
-        crate::show::diagnostic::message(&trawl_checker::Message::warning(problem.to_string()));
+}
+
+impl Keeping {
+    fn prune(&self) {
+        if self.dir.is_none()
+            && let Err(problem) = runs::prune(RUNS.as_ref(), self.keep.get())
+        {
+            diagnostic::message(&Message::warning(problem.to_string()));
+        }
     }
-    Ok(status)
+}
+
+impl Cluster {
+    /// Host 0 speaks for all, so the others show no progress unless they are asked to.
+    fn roster(&self, means: &mut Means) -> Result<Option<Roster>> {
+        let (Some(hosts), Some(index), Some(secret)) = (&self.hosts, self.host_index, &self.secret_file)
+        else {
+            return Ok(None);
+        };
+        if index > 0 && means.progress == ProgressStyle::Auto {
+            means.progress = ProgressStyle::None;
+        }
+        Ok(Some(Roster::read(hosts, index, secret, self.join_time)?))
+    }
+
+    /// Hosts may share a file system.
+    fn default_dir(&self, request: &Request) -> Option<PathBuf> {
+        let mut dir = runs::default_dir(request).into_os_string();
+        dir.push(format!("-host{}", self.host_index?));
+        Some(dir.into())
+    }
+
+    fn show(&self, report: &Report, json: bool, with_coverage: bool) -> u8 {
+        let is_common = !matches!(report.verdict(), Verdict::Error | Verdict::Stopped);
+        if self.host_index > Some(0) && is_common && !json {
+            return report.exit_code();
+        }
+        result::report(report, json, with_coverage)
+    }
 }
 
 fn dump(path: PathBuf) -> Result<Dump> {
@@ -44,9 +105,27 @@ fn dump(path: PathBuf) -> Result<Dump> {
     Ok(Dump { path, format })
 }
 
-pub fn resume(resume: Resume, json: bool) -> Result<u8> {
-    let unfinished = || runs::list(RUNS.as_ref()).into_iter().find(|dir| !runs::is_finished(dir));
-    let dir = super::named_or_latest(resume.dir.or_else(unfinished))?;
-    let report = resume.means.apply(json, |options| trawl_checker::resume(&dir, &options));
-    Ok(result::report(&report, json, resume.coverage))
+pub fn resume(mut resume: Resume, json: bool) -> Result<u8> {
+    let suffix = resume.cluster.host_index.map(|index| format!("-host{index}")).unwrap_or_default();
+    let is_own = |dir: &PathBuf| !runs::is_finished(dir) && dir.to_string_lossy().ends_with(&suffix);
+    let unfinished = || runs::list(RUNS.as_ref()).into_iter().find(is_own);
+    let dir = super::named_or_latest(resume.dir.or(resume.named_dir).or_else(unfinished))?;
+    let cluster = resume.cluster.roster(&mut resume.means)?;
+    let report =
+        resume.means.apply(json, |options| trawl_checker::resume(&dir, &Options { cluster, ..options }));
+    Ok(resume.cluster.show(&report, json, resume.coverage))
+}
+
+pub fn deal(deal: &Deal, json: bool) -> Result<u8> {
+    let (memory, stop) = (deal.memory.map(|size| size.as_u64()), crate::signals::stop_flag());
+    trawl_checker::deal(&deal.from, &deal.to, &Options { memory, stop, ..super::without_progress() })?;
+    if json {
+        show::json::print(&json!({"ok": true, "dirs": show::json::paths(&deal.to)}));
+    } else {
+        deal.to
+            .iter()
+            .zip(0..)
+            .for_each(|(dir, host): (_, u32)| show::line(format_args!("Host {host}: {}", shell_word(dir))));
+    }
+    Ok(0)
 }

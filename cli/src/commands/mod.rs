@@ -75,6 +75,7 @@ impl Means {
                 .or(defaults.checkpoint_every)
                 .filter(|every| !every.is_zero()),
             max_time: self.max_time,
+            profile: self.profile,
             engine: self.engine.into(),
             stop: crate::signals::stop_flag(),
             listener: Arc::new(move |event| listener.hear(event)),

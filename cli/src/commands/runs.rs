@@ -1,12 +1,12 @@
 //! The commands over stored runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use trawl_checker::runs::{self, RUNS, RunState, Status};
-use trawl_checker::{Message, Result, Saved};
+use trawl_checker::{Message, Problem, Result, Saved};
 
-use crate::args::{self, Clean, Export};
+use crate::args::{self, Clean, Export, Report};
 use crate::show::{self, BOLD, count, counted, diagnostic, inert, json, progress, result, shell_word};
 
 fn status_json(status: &Status) -> Value {
@@ -130,10 +130,32 @@ pub fn export(export: Export, json: bool) -> Result<u8> {
     let name = PathBuf::from(saved.request().spec.file_name().unwrap_or_default());
     let path = export.output.unwrap_or_else(|| name.with_extension("trawl-export"));
     saved.export(&path)?;
+    Ok(print_path(&path, json))
+}
+
+pub fn report(report: Report, json: bool) -> Result<u8> {
+    let run = super::named_or_latest(report.run)?;
+    let saved = Saved::open(&run)?;
+    let status = saved.report().is_err().then(|| runs::status(&run)).transpose()?;
+    // A run that has just finished has a result after all.
+    let saved = if status.as_ref().is_some_and(|status| status.state == RunState::Finished) {
+        Saved::open(&run)?
+    } else {
+        saved
+    };
+    let name = PathBuf::from(saved.request().spec.file_name().unwrap_or_default());
+    let path = report.output.unwrap_or_else(|| name.with_extension("report.html"));
+    let page =
+        crate::page::render(&saved, status.as_ref()).map_err(|cause| Problem::io("write", &path, cause))?;
+    std::fs::write(&path, page).map_err(|cause| Problem::io("write", &path, cause))?;
+    Ok(print_path(&path, json))
+}
+
+fn print_path(path: &Path, json: bool) -> u8 {
     if json {
         json::print(&json!({"ok": true, "file": path.to_string_lossy()}));
     } else {
         show::line(inert(path.display()));
     }
-    Ok(0)
+    0
 }

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use trawl_checker::{
-    During, Event, Figures, Kind, Lasso, Message, Phase, Problem, Report, Stop, Trace, Verdict, state_text,
+    During, Event, Figures, Kind, Lasso, Message, Phase, Problem, Report, Stop, Strategy, Trace, Verdict,
+    state_text,
 };
 
 use super::flags::Voice;
@@ -41,7 +42,7 @@ pub struct Console {
     next_progress: Duration,
     last_coverage: Duration,
     checkpoints: u64,
-    /// A warning that `-messagesAsErrors` names has ended the run.
+    /// A warning that `-messagesAsErrors` names, or a file that cannot be written, has ended the run.
     promoted: bool,
     /// Violations that wait for the line on the initial states.
     early: Vec<(Problem, Trace)>,
@@ -150,6 +151,25 @@ impl Console {
         }
     }
 
+    /// Writes a simulated walk as a module.
+    pub fn write_walk(&mut self, name: &str, trace: &Trace) {
+        let states = trace.steps.iter().zip(1..).map(|(step, number): (_, u64)| {
+            let (label, state) =
+                (wording::label(trace.action(step)), state_text(&step.state(), self.voice.width));
+            format!("\\* {label}\nSTATE_{number} == \n{state}\n\n\n")
+        });
+        let text = format!(
+            "---------------- MODULE {name} -----------------\n{}{}\n",
+            states.collect::<String>(),
+            "=".repeat(49)
+        );
+        if let Err(cause) = std::fs::write(name, text) {
+            self.send(GENERAL, Class::Error, format_args!("cannot write {name}: {cause}"));
+            self.promoted = true;
+            self.stop.store(true, Ordering::SeqCst);
+        }
+    }
+
     fn start(&mut self) {
         if self.stage == Stage::Loading {
             self.stage = Stage::Started;
@@ -239,6 +259,20 @@ impl Console {
     }
 
     fn progress_line(&self, figures: &Figures, with_rates: bool) {
+        if let Strategy::Simulation(_) = self.voice.strategy {
+            let (generated, walks) = (figures.generated, figures.walks);
+            let unknown = "-1 distinct states found, -1 states left on queue.";
+            return match self.voice.tool {
+                true => self.inform(
+                    2209,
+                    format_args!("Progress({walks}) at {}: {generated} states generated, {unknown}", now()),
+                ),
+                false => self.inform(
+                    2209,
+                    format_args!("Progress: {generated} states checked, {walks} traces generated."),
+                ),
+            };
+        }
         let rate = |each_second: f64, unit| match with_rates {
             true => format!(" ({} {unit}/min)", count((each_second * 60.0) as u64)),
             false => String::new(),
@@ -259,21 +293,7 @@ impl Console {
 
     fn coverage(&self, figures: &Figures) {
         self.inform(2201, format_args!("The coverage statistics at {}", now()));
-        let init = figures.init_coverage.iter().map(|row| (2773, row));
-        for (code, row) in init.chain(figures.coverage.iter().map(|row| (2772, row))) {
-            let place = &row.place;
-            let shared =
-                figures.coverage.iter().filter(|other| other.definition == row.definition).count() > 1;
-            let part = match shared {
-                true => format!(" ({} {} {} {})", place.line, place.column, place.end_line, place.end_column),
-                false => String::new(),
-            };
-            let definition = location(row.definition.as_ref().unwrap_or(place));
-            self.inform(
-                code,
-                format_args!("<{} {definition}{part}>: {}:{}", row.name, row.distinct, row.generated),
-            );
-        }
+        super::coverage::lines(figures).into_iter().for_each(|(code, line)| self.inform(code, line));
         self.inform(2202, "End of statistics.");
     }
 
@@ -373,6 +393,17 @@ impl Console {
         }
         match report.stop {
             _ if self.promoted => return 255,
+            Some(stop) if self.voice.strategy != Strategy::Exhaustive => {
+                if stop == Stop::Signal {
+                    return TERMINATED;
+                } else if let Strategy::DepthFirst(depth) = self.voice.strategy {
+                    self.send(
+                        GENERAL,
+                        Class::Warning,
+                        format_args!("The search to depth {depth} is not a complete check."),
+                    );
+                }
+            }
             Some(stop @ (Stop::Signal | Stop::TimeLimit)) => {
                 let text = format!(
                     "The search was stopped and is not complete. To go on: -recover {}",
@@ -399,13 +430,23 @@ impl Console {
             if self.voice.coverage_every.is_some() {
                 self.coverage(figures);
             }
-            if self.voice.tool {
+            if self.voice.tool || matches!(self.voice.strategy, Strategy::Simulation(_)) {
                 self.progress_line(figures, true);
             }
             let Figures { generated, distinct, queued, depth, .. } = figures;
             let counts = format!("{generated} states generated, {distinct} distinct states found");
-            self.inform(2199, format_args!("{counts}, {queued} states left on queue."));
-            self.inform(2194, format_args!("The depth of the complete state graph search is {depth}."));
+            let (seed, aril) = self.voice.seed;
+            match self.voice.strategy {
+                Strategy::Exhaustive => {
+                    self.inform(2199, format_args!("{counts}, {queued} states left on queue."));
+                    self.inform(2194, format_args!("The depth of the complete state graph search is {depth}."));
+                }
+                Strategy::DepthFirst(_) => self.inform(2204, format_args!("{counts}.")),
+                Strategy::Simulation(_) => self.inform(
+                    2210,
+                    format_args!("The number of states generated: {generated}\nSimulation using seed {seed} and aril {aril}"),
+                ),
+            }
         }
         let elapsed = self.began.elapsed();
         let time =

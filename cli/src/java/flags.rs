@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use trawl_checker::{DotStyle, Dump, DumpFormat, Options, Replay, Request, Variation};
+use trawl_checker::{DotStyle, Dump, DumpFormat, Options, Replay, Request, Simulation, Strategy, Variation};
 
 use super::jvm::Jvm;
 use super::trace_files::Format;
@@ -14,7 +14,8 @@ pub const USAGE: &str = "Usage: java tlc2.TLC [-help] [-option] inputfile
 Options: -config F, -workers N|auto, -deadlock, -continue, -tool, -coverage M, -inv EXPR, -invlevel N,
 -postCondition M!Op, -lncheck default|final|off, -maxSetSize N, -seed N, -dump [dot[,options]] F,
 -dumpTrace FORMAT F, -loadTrace FORMAT F, -metadir D, -checkpoint M, -recover D, -cleanup, -userFile F,
--nowarning, -suppressMessages C,.., -messagesAsErrors C,..";
+-nowarning, -suppressMessages C,.., -messagesAsErrors C,.., -simulate|-generate [num=N,file=P], -depth N,
+-aril N, -dfid N";
 
 /// The least budget that any model can run in. A JVM's heap limit may be lower, as it is not all of its memory.
 const LEAST_MEMORY: u64 = 64 << 20;
@@ -28,6 +29,8 @@ pub struct Flags {
     pub recover: Option<PathBuf>,
     pub cleanup: bool,
     pub user_file: Option<PathBuf>,
+    /// The start of the name of each simulated walk's file.
+    pub walk_files: Option<String>,
     pub trace_files: Vec<(Format, PathBuf)>,
     /// Only printed: trawl has one fingerprint function.
     pub fp: u8,
@@ -43,6 +46,9 @@ pub struct Voice {
     pub coverage_every: Option<Duration>,
     pub progress_every: Duration,
     pub width: usize,
+    pub strategy: Strategy,
+    /// A simulation's seed, and what is added to it.
+    pub seed: (i64, i64),
 }
 
 /// The words that are left.
@@ -85,6 +91,7 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
     let (mut flags, mut variation) = (Flags::default(), Variation::default());
     let (mut spec, mut config, mut max_set_size) = (None, None, None);
     (flags.options.workers, flags.options.warn_of_idle_actions) = (1, false);
+    let (mut seed, mut aril, mut depth) = (None, 0, 100);
     let mut words = Words(words.iter().peekable());
     while let Some(word) = words.0.next() {
         let flag =
@@ -103,7 +110,7 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
             "-nowarning" => flags.voice.no_warnings = true,
             "-suppressMessages" => flags.voice.suppressed.extend(words.codes(flag)?),
             "-messagesAsErrors" => flags.voice.as_errors.extend(words.codes(flag)?),
-            "-coverage" => flags.voice.coverage_every = Some(words.minutes(flag)?),
+            "-coverage" => (flags.voice.coverage_every, flags.options.profile) = (Some(words.minutes(flag)?), true),
             "-checkpoint" => {
                 // More often than asked costs little, and loses less.
                 let (asked, usual) = (words.minutes(flag)?, Options::default().checkpoint_every);
@@ -113,7 +120,14 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
             "-recover" => flags.recover = Some(words.text(flag)?.into()),
             "-cleanup" => flags.cleanup = true,
             "-userFile" => flags.user_file = Some(words.text(flag)?.into()),
-            "-seed" => variation.seed = Some(words.number::<i64>(flag)? as u64),
+            "-seed" => seed = Some(words.number::<i64>(flag)?),
+            "-aril" => aril = words.number(flag)?,
+            "-depth" => depth = u64::try_from(words.number::<i64>(flag)?).unwrap_or(u64::MAX),
+            "-dfid" => variation.strategy = Strategy::DepthFirst(words.number(flag)?),
+            "-simulate" | "-generate" => {
+                let given = words.0.next_if(|next| ["num=", "file=", "stats=", "sched="].iter().any(|key| next.starts_with(key)));
+                variation.strategy = Strategy::Simulation(simulation(given.map_or("", String::as_str), &mut flags)?);
+            }
             "-maxSetSize" => max_set_size = Some(words.number::<std::num::NonZeroUsize>(flag)?.get()),
             "-inv" => variation.invariants.push(words.text(flag)?.into()),
             "-invlevel" => variation.invariants.push(format!(
@@ -140,12 +154,12 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
                 variation.replay = Some(Replay { open_ended: true, ..replay });
             }
             "-fp" => flags.fp = words.number(flag)?,
-            // These tune TLC's storage or its printing, or have no effect on an exhaustive search.
-            "-fpmem" | "-fpbits" | "-depth" | "-aril" => drop(words.number::<f64>(flag)?),
+            // These tune TLC's storage or its printing.
+            "-fpmem" | "-fpbits" => drop(words.number::<f64>(flag)?),
             "-teSpecOutDir" => drop(words.text(flag)?),
             "-modelcheck" | "-gzip" | "-difftrace" | "-terse" | "-debug" => {}
             "-noTE" | "-noTEBin" | "-noGenerateSpecTE" | "-noGenerateSpecTEBin" => {}
-            "-simulate" | "-generate" | "-dfid" | "-view" | "-debugger" | "-generateSpecTE" => {
+            "-view" | "-debugger" | "-generateSpecTE" => {
                 return Err(format!("trawl does not implement the option {flag}"));
             }
             _ if flag.starts_with('-') => return Err(format!("unrecognized option: {flag}")),
@@ -159,16 +173,39 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
     if flags.voice.no_warnings && !flags.voice.suppressed.is_empty() {
         return Err("-nowarning and -suppressMessages exclude each other".into());
     }
-    if flags.recover.is_none() {
-        // It is printed before the run begins.
-        variation.seed.get_or_insert_with(|| fastrand::u64(..));
+    // It is printed before the run begins.
+    let seed = seed.or_else(|| flags.recover.is_none().then(|| fastrand::i64(..)));
+    variation.seed = seed.map(|seed| seed.wrapping_add(aril) as u64);
+    if let Strategy::Simulation(simulation) = &mut variation.strategy {
+        // TLC's count is for each worker.
+        let workers = if flags.options.workers == 0 { trawl_checker::cores() } else { flags.options.workers };
+        simulation.walks = simulation.walks.map(|walks| walks.saturating_mul(workers as u64));
+        simulation.depth = depth;
     }
+    (flags.voice.strategy, flags.voice.seed) = (variation.strategy, (seed.unwrap_or_default(), aril));
     let request = jvm.request(spec.ok_or("Missing input TLA+ module.")?);
     let config = config.map(|name| find_config(name, &request)).or(request.config.clone());
     flags.request = Request { config, max_set_size, variation, ..request };
     flags.options.first_found = flags.options.workers == 1;
     apply_properties(jvm, &mut flags)?;
     Ok(flags)
+}
+
+fn simulation(given: &str, flags: &mut Flags) -> Result<Simulation, String> {
+    let mut walks = None;
+    for option in given.split(',').filter(|option| !option.is_empty()) {
+        match option.split_once('=') {
+            Some(("num", count)) => walks = Some(number("num=", count)?),
+            Some(("file", start)) => {
+                (flags.walk_files, flags.options.tell_walks) = (Some(start.into()), true)
+            }
+            _ => return Err(format!("trawl does not implement the simulation option {option}")),
+        }
+    }
+    if flags.walk_files.is_some() && walks.is_none() {
+        return Err("a simulation with file= needs num=".into());
+    }
+    Ok(Simulation { depth: 0, walks, rejection_is_deadlock: true })
 }
 
 /// TLC looks for a configuration where it looks for modules.

@@ -2,6 +2,7 @@
 //! that call them. As with those tools, everything goes to stdout.
 
 mod console;
+mod coverage;
 mod flags;
 mod jvm;
 mod pcal;

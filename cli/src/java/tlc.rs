@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use trawl_checker::{Options, Start, runs};
+use trawl_checker::{Event, Options, Start, Strategy, runs};
 
 use super::console::{Class, Console, frame, plural};
 use super::flags::{self, Flags, USAGE};
@@ -35,7 +35,8 @@ fn check(flags: Flags) -> Result<u8, String> {
     };
     let (user_file, stop) = (flags.user_file.as_ref().map(create).transpose()?, crate::signals::stop_flag());
     let console = Console::new(flags.voice.clone(), flags.request.spec.clone(), user_file, stop.clone());
-    console.inform(2187, mode(&flags));
+    let (code, mode) = mode(&flags);
+    console.inform(code, mode);
 
     let states = flags.states();
     if flags.cleanup && flags.recover.is_none() {
@@ -50,9 +51,15 @@ fn check(flags: Flags) -> Result<u8, String> {
         }
     };
     let (console, had_states) = (Arc::new(Mutex::new(console)), states.exists());
-    let listener = console.clone();
-    let listener = Arc::new(move |event: trawl_checker::Event| {
-        listener.lock().unwrap_or_else(PoisonError::into_inner).hear(event);
+    let (listener, walk_files) = (console.clone(), flags.walk_files.clone());
+    let listener = Arc::new(move |event: Event| {
+        let mut console = listener.lock().unwrap_or_else(PoisonError::into_inner);
+        match (event, &walk_files) {
+            (Event::Walk(number, trace), Some(start)) => {
+                console.write_walk(&format!("{start}_0_{number}"), trace)
+            }
+            _ => console.hear(event),
+        }
     });
     let report =
         trawl_checker::check(&flags.request, Some(&dir), start, &Options { stop, listener, ..flags.options });
@@ -80,19 +87,24 @@ fn recovered(dir: &Path) -> PathBuf {
     runs::list(dir).into_iter().find(|run| !runs::is_finished(run)).unwrap_or_else(|| dir.into())
 }
 
-fn mode(flags: &Flags) -> String {
-    let cores = trawl_checker::cores();
+fn mode(flags: &Flags) -> (u32, String) {
+    let (cores, seed) = (trawl_checker::cores(), flags.voice.seed.0);
     let workers = if flags.options.workers == 0 { cores } else { flags.options.workers } as u64;
-    format!(
-        "Running breadth-first search Model-Checking with fp {} and seed {} with {workers} worker{} on {cores} cores \
+    let search = |order| format!("{order}-first search Model-Checking with fp {} and seed {seed}", flags.fp);
+    let (code, what) = match flags.voice.strategy {
+        Strategy::Exhaustive => (2187, search("breadth")),
+        Strategy::DepthFirst(_) => (2271, search("depth")),
+        Strategy::Simulation(_) => (2188, format!("Random Simulation with seed {seed}")),
+    };
+    let text = format!(
+        "Running {what} with {workers} worker{} on {cores} cores \
          with {}MB heap and 0MB offheap memory [pid: {}] ({} {}, trawl {}).",
-        flags.fp,
-        flags.request.variation.seed.unwrap_or_default() as i64,
         plural(workers),
         flags.options.memory.unwrap_or_default() >> 20,
         std::process::id(),
         std::env::consts::OS,
         std::env::consts::ARCH,
         env!("CARGO_PKG_VERSION"),
-    )
+    );
+    (code, text)
 }

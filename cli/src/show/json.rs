@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use trawl_checker::{Coverage, Figures, Lasso, Message, Place, Report, Trace, Verdict, state_json};
+use trawl_checker::{Coverage, Figures, Lasso, Message, Place, Profile, Report, Trace, Verdict, state_json};
 
 use super::{diagnostic, raw_out};
 
@@ -29,7 +29,7 @@ pub fn report_with(report: &Report, trace: &Trace, more: Value) {
     }
     let (verdict, problem) = (report.verdict(), report.problem.as_deref());
     let error = problem
-        .filter(|_| matches!(verdict, Verdict::Error | Verdict::Assert))
+        .filter(|_| matches!(verdict, Verdict::Error | Verdict::Assert | Verdict::Stopped))
         .map(|problem| Message { text: diagnostic::text(problem), ..problem.message.clone() }.to_string());
     let messages = problem.into_iter().chain(report.afterwards.as_deref());
     let messages = messages.flat_map(|problem| Some(&problem.message).into_iter().chain(&problem.others));
@@ -41,6 +41,9 @@ pub fn report_with(report: &Report, trace: &Trace, more: Value) {
         "resumable": report.resumable,
         "outdated": paths(&report.outdated),
         "diagnostics": messages.map(message).collect::<Value>(),
+        "unchecked": report.unchecked,
+        "seed": report.seed.map(|seed| seed.to_string()),
+        "profile": report.figures.profile.as_ref().map(profile),
         "coverage": coverage(&report.figures.coverage),
         "loop": trace.lasso.map(|lasso| match lasso {
             Lasso::Stutter => json!({"to": trace.steps.len(), "action": null, "stuttering": true}),
@@ -92,6 +95,8 @@ pub fn figures(figures: &Figures) -> Value {
         "depth": figures.depth,
         "queue": figures.queued,
         "initial": figures.initial,
+        "walks": figures.walks,
+        "sent": figures.sent,
         "resumed_at": figures.resumed_at,
         "violations": figures.violations,
         "search_seconds": figures.search_seconds,
@@ -115,6 +120,23 @@ pub fn progress(now: &Figures) -> Value {
 pub fn coverage(rows: &[Coverage]) -> Value {
     let row = |row: &Coverage| json!({"action": row.name, "location": place(&row.place), "generated": row.generated, "distinct": row.distinct});
     rows.iter().map(row).collect()
+}
+
+fn profile(profile: &Profile) -> Value {
+    let variables = profile
+        .variables
+        .iter()
+        .map(|each| json!({"name": each.name, "distinct": each.distinct, "exact": each.is_exact}));
+    let expressions = profile.expressions.iter().map(|each| {
+        json!({
+            "location": place(&each.place),
+            "depth": each.depth,
+            "evaluations": each.evaluations,
+            "cost": each.cost,
+            "own_cost": each.own_cost,
+        })
+    });
+    json!({"variables": variables.collect::<Value>(), "expressions": expressions.collect::<Value>()})
 }
 
 pub fn message(message: &Message) -> Value {

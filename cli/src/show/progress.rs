@@ -112,6 +112,14 @@ pub fn lines(figures: &Figures) -> [String; 4] {
     let [memory, budget, disk] = [figures.memory, figures.budget, figures.disk].map(bytes);
     let checkpoint =
         figures.last_checkpoint.map_or("no checkpoint yet".into(), |at| format!("checkpoint {}", ago(at)));
+    if figures.walks > 0 {
+        return [
+            format!("[{time}] simulating, {} states/s", count(figures.generated_rate as u64)),
+            format!("{} walks, {generated} generated", count(figures.walks)),
+            format!("memory {memory} of {budget}"),
+            "forecast: none for a simulation".into(),
+        ];
+    }
     [
         format!("[{time}] {phase}, depth {depth}, {} states/s", count(figures.rate as u64)),
         format!("{distinct} distinct, {generated} generated, {queued} in the queue"),

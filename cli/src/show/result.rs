@@ -8,11 +8,11 @@ use super::trace::{self, Layout};
 use super::{BAD, GOOD, NOTABLE, count, counted, diagnostic, duration, inert, out, shell_word, table};
 
 /// One line that says what is wrong, for a problem that is a violation.
-fn headline(problem: &Problem) -> Option<String> {
+pub fn headline(problem: &Problem) -> Option<String> {
     let name = problem.name.as_deref().unwrap_or_default();
     let place = problem.message.place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
     Some(inert(match problem.kind {
-        _ if problem.kind.verdict() == Verdict::Error => return None,
+        _ if matches!(problem.kind.verdict(), Verdict::Error | Verdict::Stopped) => return None,
         Kind::Invariant => format!("Invariant {name} is violated."),
         Kind::InitialProperty => format!("Property {name} is violated by an initial state."),
         Kind::ActionProperty => format!("Action property {name} is violated."),
@@ -93,6 +93,9 @@ fn write(out: &mut dyn Write, report: &Report, with_coverage: bool) -> io::Resul
     if with_coverage && !figures.coverage.is_empty() {
         writeln!(out, "{}\n", coverage(&figures.coverage))?;
     }
+    if let Some(profile) = &figures.profile {
+        writeln!(out, "{}\n", super::profile::tables(profile))?;
+    }
     match (&report.problem, report.stop) {
         _ if report.ctl.is_some() => {}
         (Some(_), _) if report.went_on => {
@@ -103,21 +106,19 @@ fn write(out: &mut dyn Write, report: &Report, with_coverage: bool) -> io::Resul
             headline(problem).map_or(Ok(()), |headline| writeln!(out, "{BAD}{headline}{BAD:#}"))?;
         }
         (Some(_), _) => {}
-        (None, None) if report.outdated.is_empty() => writeln!(out, "{GOOD}No error found.{GOOD:#}")?,
-        (None, None) => {
-            writeln!(out, "{NOTABLE}No error found in the model as it was when the run began.{NOTABLE:#}")?
+        (None, stop) => {
+            let style = if stop.is_none() && report.outdated.is_empty() { GOOD } else { NOTABLE };
+            writeln!(out, "{style}{}{style:#}", clean_ending(report))?;
         }
-        (None, Some(stop)) => {
-            let why = match stop {
-                Stop::Signal => "by a signal",
-                Stop::TimeLimit => "at the time limit",
-                Stop::Model => "by the spec",
-            };
-            writeln!(out, "{NOTABLE}Stopped {why}; the search is not complete.{NOTABLE:#}")?;
-        }
+    }
+    if !report.unchecked.is_empty() {
+        writeln!(out, "{NOTABLE}Not checked: {}.{NOTABLE:#}", inert(report.unchecked.join(", ")))?;
     }
     if figures.generated > 0 {
         writeln!(out, "{} in {}.", totals(figures), duration(report.seconds.max(figures.search_seconds)))?;
+    }
+    if let Some(seed) = report.seed.filter(|_| figures.walks > 0) {
+        writeln!(out, "To repeat it: --seed {seed}")?;
     }
     if report.verdict() == Verdict::Ok && figures.distinct > 0 {
         writeln!(
@@ -138,7 +139,27 @@ fn write(out: &mut dyn Write, report: &Report, with_coverage: bool) -> io::Resul
     }
 }
 
+/// How a run ended that found nothing wrong.
+pub fn clean_ending(report: &Report) -> String {
+    let why = match report.stop {
+        None if report.outdated.is_empty() => return "No error found.".into(),
+        None => return "No error found in the model as it was when the run began.".into(),
+        Some(Stop::Signal) => "by a signal",
+        Some(Stop::TimeLimit) => "at the time limit",
+        Some(Stop::Model) => "by the spec",
+        Some(Stop::Bound) => "at its bound with nothing found",
+    };
+    format!("Stopped {why}; the search is not complete.")
+}
+
 pub fn totals(figures: &Figures) -> String {
+    if figures.walks > 0 {
+        return format!(
+            "{}, {} generated",
+            counted(figures.walks, "walk"),
+            counted(figures.generated, "state")
+        );
+    }
     let (distinct, generated) = (counted(figures.distinct, "distinct state"), count(figures.generated));
     format!("{distinct}, {generated} generated, depth {}", count(figures.depth))
 }

@@ -89,7 +89,7 @@ fn equation(name: &str, value: &Value, indent: usize) -> String {
     inert(format_args!("{name} = {}", value.pretty(WIDTH, (indent + name.chars().count() + 3).min(32))))
 }
 
-fn change_text(change: &trawl_checker::Change, indent: usize) -> String {
+pub fn change_text(change: &trawl_checker::Change, indent: usize) -> String {
     match &change.how {
         How::Became(value) => equation(&change.path, value, indent),
         How::Elements { added, removed } => {

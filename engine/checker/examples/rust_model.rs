@@ -90,12 +90,12 @@ impl Worker for Pourer {
         Some(first..self.pooled())
     }
 
-    fn save(&mut self, state: u32) -> usize {
+    fn save(&mut self, _chunk: usize, state: u32) -> usize {
         self.chunk.extend(self.pool[state as usize]);
         self.chunk.len()
     }
 
-    fn finish_chunk(&mut self, out: &mut Vec<u8>) {
+    fn finish_chunk(&mut self, _chunk: usize, out: &mut Vec<u8>) {
         out.append(&mut self.chunk);
     }
 
@@ -108,19 +108,12 @@ impl Worker for Pourer {
     }
 
     fn expand(&mut self, state: u32, out: &mut Vec<Successor>) -> Result<(), Solved> {
-        (0..Puzzle.actions()).try_for_each(|action| self.expand_action(state, action, out))
-    }
-
-    fn expand_action(&mut self, state: u32, action: u32, out: &mut Vec<Successor>) -> Result<(), Solved> {
-        let next = self.pooled();
-        self.pool.push(after(self.pool[state as usize], action));
-        out.push(Successor {
-            fingerprint: self.fingerprint(next)?,
-            state: next,
-            action,
-            weight: 1,
-            admitted: true,
-        });
+        for action in 0..Puzzle.actions() {
+            let next = self.pooled();
+            self.pool.push(after(self.pool[state as usize], action));
+            let fingerprint = self.fingerprint(next)?;
+            out.push(Successor { fingerprint, state: next, action, weight: 1, admitted: true });
+        }
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use trawl_explore::Progress;
 
-use crate::Place;
+use crate::{Place, Profile};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,6 +17,10 @@ pub struct Figures {
     pub initial: u64,
     pub queued: u64,
     pub depth: u64,
+    /// The walks of a simulation, which counts only its initial states as distinct.
+    pub walks: u64,
+    /// Bytes that hosts have sent each other.
+    pub sent: u64,
     /// Distinct states in the checkpoint that this process began from, else 0.
     pub resumed_at: u64,
     /// Seconds of search, those of earlier processes included.
@@ -48,6 +52,7 @@ pub struct Figures {
     pub init_coverage: Option<Coverage>,
     /// A few hundred at most, spread over the run.
     pub history: Vec<Sample>,
+    pub profile: Option<Profile>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -116,7 +121,7 @@ impl Figures {
         (self.workers, self.memory) = (progress.workers, progress.memory);
         (self.disk, self.peak_disk, self.spilled) = (progress.disk, progress.peak_disk, progress.spilled);
         (self.checkpoints, self.last_checkpoint) = (progress.checkpoints, progress.last_checkpoint);
-        self.violations = progress.violations;
+        (self.violations, self.walks, self.sent) = (progress.violations, totals.walks, progress.sent);
         self.collision_probability = progress.collision_probability();
         self.widths.clone_from(&progress.widths.states);
         self.levels_per_width = progress.widths.levels_per_entry();

@@ -94,8 +94,8 @@ impl<'m> Guided<'m> {
         wanted: &serde_json::Map<String, serde_json::Value>,
     ) -> Option<Vec<u8>> {
         let mut chunk = Vec::new();
-        worker.save(state);
-        worker.finish_chunk(&mut chunk);
+        worker.save(0, state);
+        worker.finish_chunk(0, &mut chunk);
         let mut trace = Trace { steps: vec![TraceStep { state: chunk, action: None }], back_to: None };
         let values = self.model.describe(&trace, false)?.pop()?;
         let agrees =
@@ -196,21 +196,26 @@ impl<W: Worker> Worker for GuidedWorker<'_, W> {
         self.inner.pooled()
     }
 
+    fn changes(&self, state: u32) -> u64 {
+        self.inner.changes(state)
+    }
+
     fn expand(&mut self, state: u32, out: &mut Vec<Successor>) -> Checked<W> {
         let (before, expanded) = (out.len(), self.inner.expand(state, out));
         self.confine(state, &mut out[before..]).and(expanded)
     }
 
-    fn expand_action(&mut self, state: u32, action: u32, out: &mut Vec<Successor>) -> Checked<W> {
-        let (before, expanded) = (out.len(), self.inner.expand_action(state, action, out));
+    fn expand_first(&mut self, state: u32, actions: Range<u32>, out: &mut Vec<Successor>) -> Checked<W> {
+        let (before, expanded) = (out.len(), self.inner.expand_first(state, actions, out));
         self.confine(state, &mut out[before..]).and(expanded)
     }
 
     forward! {
         truncate(states: u32) -> ();
         load(chunk: &[u8], level: u64) -> Option<Range<u32>>;
-        save(state: u32) -> usize;
-        finish_chunk(out: &mut Vec<u8>) -> ();
+        set_changes(state: u32, changes: u64) -> ();
+        save(chunk: usize, state: u32) -> usize;
+        finish_chunk(chunk: usize, out: &mut Vec<u8>) -> ();
         fingerprint(state: u32) -> Checked<W, u128>;
         admits_initial(state: u32) -> Checked<W, bool>;
         check_initial(state: u32) -> Checked<W>;

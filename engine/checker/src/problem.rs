@@ -57,6 +57,8 @@ pub enum Kind {
     Usage,
     /// A caller's `stop` flag ended an evaluation.
     Interrupted,
+    /// Another host of the cluster has died, is cut off, or has not come.
+    HostLost,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,7 +83,7 @@ impl Kind {
             Self::Invariant => Verdict::Invariant,
             Self::InitialProperty | Self::ActionProperty | Self::Liveness => Verdict::Property,
             Self::Assert(During::Next) => Verdict::Assert,
-            Self::Interrupted => Verdict::Stopped,
+            Self::Interrupted | Self::HostLost => Verdict::Stopped,
             _ => Verdict::Error,
         }
     }
@@ -89,7 +91,7 @@ impl Kind {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Usage => 2,
-            Self::Interrupted => 3,
+            Self::Interrupted | Self::HostLost => 3,
             Self::Assumption | Self::Postcondition => 10,
             Self::Deadlock => 11,
             Self::Invariant => 12,
@@ -186,11 +188,13 @@ impl From<trawl_storage::Error> for Box<Problem> {
 
 impl From<trawl_explore::Error> for Box<Problem> {
     fn from(error: trawl_explore::Error) -> Self {
+        use trawl_explore::Error;
         let kind = match error {
-            trawl_explore::Error::BudgetTooSmall { .. } => Kind::Usage,
-            trawl_explore::Error::Mismatch(_) => Kind::Changed,
-            trawl_explore::Error::FormulaTooLarge(_) => Kind::Config(255),
-            trawl_explore::Error::Diverged(_) => Kind::Evaluation(During::Next),
+            Error::BudgetTooSmall { .. } | Error::NeedsOneHost(_) | Error::Undealt(_) => Kind::Usage,
+            Error::Mismatch(_) | Error::Disagreement { .. } | Error::OtherSeat { .. } => Kind::Changed,
+            Error::FormulaTooLarge(_) => Kind::Config(255),
+            Error::Diverged(_) => Kind::Evaluation(During::Next),
+            Error::HostLost { .. } => Kind::HostLost,
             _ => Kind::Storage,
         };
         Problem::new(kind, error.to_string())

@@ -31,6 +31,8 @@ pub enum Event<'a> {
     Progress(&'a Figures),
     /// One that the search goes on past.
     Violation(&'a Problem, &'a Trace),
+    /// A simulation's walk that found nothing wrong, and its number.
+    Walk(u64, &'a Trace),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,12 +68,13 @@ impl Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
-    /// The caller set the `stop` flag. The run can be resumed.
+    /// The caller set the `stop` flag.
     Signal,
-    /// The run can be resumed.
     TimeLimit,
     /// The spec evaluated `TLCSet("exit", TRUE)`.
     Model,
+    /// A simulation or a depth-first search has gone as far as it was asked to.
+    Bound,
 }
 
 /// The result of a check.
@@ -88,6 +91,10 @@ pub struct Report {
     pub unaliased: Option<Vec<State>>,
     pub figures: Figures,
     pub ctl: Option<crate::CtlAnswer>,
+    /// The properties that this kind of search does not check.
+    pub unchecked: Vec<String>,
+    /// What repeats the random draws and walks.
+    pub seed: Option<u64>,
     /// Whether the search went on past `problem`, which was sent as an [`Event::Violation`].
     pub went_on: bool,
     /// Whether the run directory holds a run that can go on.

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use trawl_eval::{Engine, State};
 
-use crate::{Dump, Event};
+use crate::{Dump, Event, Roster};
 
 /// A model: its files, and what is added to them. A run directory stores it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -77,6 +77,30 @@ pub struct Variation {
     pub replay: Option<Replay>,
     /// A CTL formula over the spec's state predicates, checked in place of what the configuration checks.
     pub ctl: Option<String>,
+    pub strategy: Strategy,
+}
+
+/// How the states are searched. Only the first way checks liveness and can be resumed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Strategy {
+    /// Breadth-first.
+    #[default]
+    Exhaustive,
+    /// Iterative deepening, through behaviours of up to so many states.
+    DepthFirst(u32),
+    Simulation(Simulation),
+}
+
+/// Random walks, which follow from the variation's seed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Simulation {
+    /// The most steps in a walk.
+    pub depth: u64,
+    /// With `None` they go on until the run is stopped.
+    pub walks: Option<u64>,
+    /// As in TLC: a state whose successors are all rejected by constraints is a deadlock too.
+    pub rejection_is_deadlock: bool,
 }
 
 /// A trace to which the search is confined.
@@ -106,6 +130,12 @@ pub struct Options {
     /// After a pass, warn of each action that was never enabled.
     pub warn_of_idle_actions: bool,
     pub dump: Option<Dump>,
+    /// Fill in [`Figures::profile`](crate::Figures::profile).
+    pub profile: bool,
+    /// In a simulation, send each walk as an [`Event::Walk`].
+    pub tell_walks: bool,
+    /// The hosts that search together.
+    pub cluster: Option<Roster>,
     /// Set it to have the run take a checkpoint and return. The time limit sets it too.
     pub stop: Arc<AtomicBool>,
     /// Called from any thread.
@@ -124,6 +154,9 @@ impl Default for Options {
             early_liveness: true,
             warn_of_idle_actions: true,
             dump: None,
+            profile: false,
+            tell_walks: false,
+            cluster: None,
             stop: Arc::default(),
             listener: Arc::new(|_| {}),
         }

@@ -12,7 +12,7 @@ use trawl_explore::{RunDir, StorageError};
 
 use crate::session::{Session, on_large_stack};
 use crate::store::{self, Beacon, MODEL, RESULT, SUMMARY, StoredModel, StoredResult};
-use crate::{Event, Kind, Options, Problem, Report, Request, Result, Stop, runs, search};
+use crate::{Event, Kind, Options, Problem, Report, Request, Result, Stop, cluster, runs, search};
 
 /// What to do about an unfinished run in the directory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub fn check(request: &Request, dir: Option<&Path>, start: Start, options: &Opti
         let mut session = Session::load(request, &[], options)?;
         let dir = open(used.insert(dir.map_or_else(|| runs::default_dir(request), Path::to_owned)))?;
         claim(&dir, &mut session.stored, start, options)?;
-        carry_out(&session, &dir, options)
+        carry_out(session, &dir, options)
     })
 }
 
@@ -52,7 +52,7 @@ pub fn resume(dir: &Path, options: &Options) -> Report {
                 dir.remove_bulk()?;
                 result.report
             }
-            None => carry_out(&Session::reload(&stored, &[], options)?, &dir, options)?,
+            None => carry_out(Session::reload(&stored, &[], options)?, &dir, options)?,
         };
         Ok(Report { outdated, ..report })
     })
@@ -124,10 +124,12 @@ pub(crate) fn claim(dir: &RunDir, model: &mut StoredModel, start: Start, options
     store::put(dir, MODEL, model)
 }
 
-fn carry_out(session: &Session, dir: &RunDir, options: &Options) -> Result<Report> {
+fn carry_out(mut session: Session, dir: &RunDir, options: &Options) -> Result<Report> {
     let (began, beacon) = (Instant::now(), Beacon::light(dir));
     options.tell(Event::Started { dir: dir.path() });
-    let mut result = search::check(session, dir, &beacon, options)?;
+    let network = cluster::join(&mut session.stored, dir, options)?;
+    let mut result = search::check(&session, network, dir, &beacon, options)?;
+    result.report.seed = Some(session.stored.seed);
     if result.report.resumable {
         return Ok(result.report);
     }

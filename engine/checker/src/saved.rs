@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use trawl_eval::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::guided::Guided;
 use crate::session::{Session, on_large_stack};
 use crate::store::{self, MODEL, RESULT, StoredModel, StoredResult};
-use crate::{Kind, Options, Problem, Replay, Report, Request, Result, state_json};
+use crate::{Graph, Kind, Options, Problem, Replay, Report, Request, Result, graph, state_json};
 
 /// An export is the line `trawl-export VERSION CHECKSUM`, and then JSON.
 const EXPORT: &str = "trawl-export";
@@ -121,6 +122,19 @@ impl Saved {
         let states =
             (0..).map_while(|step| report.variables_at(step)).map(|state| state_json(&state)).collect();
         Ok(Replay { states, open_ended: false })
+    }
+
+    /// The state graph, found anew, unless it has more than `most` states or the search has effects.
+    pub fn graph(&self, most: usize, options: &Options) -> Result<Option<Graph>> {
+        on_large_stack(|| {
+            let session = Session::reload(&self.model, &[], options)?;
+            let settings = session.settings(options);
+            let model = session.compile(settings.clone())?;
+            if model.has_effects() {
+                return Ok(None);
+            }
+            Ok(graph::explore(&model, &Guided::new(&session, &model, settings.memory, options)?, most))
+        })
     }
 
     /// Evaluates expressions at each step of the trace. Each is `Name == e` or bare, and may use

@@ -1,18 +1,36 @@
 //! One process's share of a check: constants, assumptions, the search and postconditions.
 
+use trawl_cluster::Network;
 use trawl_eval::Settings;
 use trawl_explore::ctl::Answer;
-use trawl_explore::{Ending, Hooks, Model, Observer, Outcome, Progress, RunDir, Totals};
+use trawl_explore::{Ending, Hooks, Model, Observer, Outcome, Peers, Progress, RunDir, Totals};
 
 use crate::dump::Dumper;
 use crate::guided::Guided;
+use crate::partial::{self, Partial};
 use crate::session::Session;
 use crate::store::{Beacon, StoredResult};
 use crate::tla::{Fault, TlaModel};
-use crate::{CtlAnswer, Event, Figures, Kind, Message, Options, Problem, Report, Result, Stop};
+use crate::{
+    CtlAnswer, Event, Figures, Kind, Message, Options, Problem, Report, Result, Stop, Strategy, profile,
+};
 
 /// An `Err`, or a report that is `resumable`, leaves the run unfinished.
-pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options) -> Result<StoredResult> {
+pub fn check(
+    session: &Session,
+    mut network: Option<Network>,
+    dir: &RunDir,
+    beacon: &Beacon,
+    options: &Options,
+) -> Result<StoredResult> {
+    let variation = &session.stored.request.variation;
+    let is_special =
+        variation.keep_going || variation.newest_first || variation.ctl.is_some() || options.dump.is_some();
+    if is_special && variation.strategy != Strategy::Exhaustive {
+        return Err(Problem::usage(
+            "only a breadth-first search can go on past violations or write the state graph",
+        ));
+    }
     let (resuming, settings) = (dir.has_checkpoint()?, session.settings(options));
     let model = match prepare(session, &settings, options) {
         Ok(model) => model,
@@ -35,7 +53,9 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
     (figures.coverage, rows) = session.coverage(&model);
     figures.init_coverage = session.init_coverage();
     let guided = Guided::new(session, &model, settings.memory, options)?;
-    let temporal_properties = guided.liveness().map_or(0, |liveness| liveness.properties.len());
+    let strategy = variation.strategy;
+    let liveness = guided.liveness().filter(|_| strategy == Strategy::Exhaustive);
+    let temporal_properties = liveness.map_or(0, |liveness| liveness.properties.len());
     options.tell(Event::Searching { resuming, temporal_properties });
 
     let (mut told, mut periodic) = (0, Periodic::default());
@@ -61,14 +81,21 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
     let mut dumper = options.dump.as_ref().map(|dump| Dumper::create(dump, &model)).transpose()?;
     let plan = plan(session, &settings, options);
     let observer = dumper.as_mut().map(|dumper| dumper as &mut (dyn Observer + Send));
-    let hooks = Hooks { progress: Some(&mut progress), violation: Some(&mut violation), observer };
-    let outcome = match &session.ctl {
-        Some((query, _)) => trawl_explore::ctl::check(&guided, query, dir, &plan, hooks),
-        None if guided.is_plain() => {
-            trawl_explore::search(&model, dir, &plan, hooks).map(|outcome| (outcome, None))
+    let partial = Partial { session, model: &model, guided: &guided, plan: &plan, options };
+    let unanswered = |outcome| (outcome, None);
+    let outcome = match strategy {
+        Strategy::Simulation(simulation) => partial.simulate(simulation, &mut progress).map(unanswered),
+        Strategy::DepthFirst(depth) => partial.deepen(depth, &mut progress).map(unanswered),
+        Strategy::Exhaustive => {
+            let hooks = Hooks { progress: Some(&mut progress), violation: Some(&mut violation), observer };
+            let peers = network.as_mut().map(|network| network as &mut dyn Peers);
+            match &session.ctl {
+                Some((query, _)) => trawl_explore::ctl::check(&guided, query, dir, &plan, hooks),
+                None => trawl_explore::search_among(&guided, peers, dir, &plan, hooks).map(unanswered),
+            }
         }
-        None => trawl_explore::search(&guided, dir, &plan, hooks).map(|outcome| (outcome, None)),
     };
+    drop(network);
     let (Outcome { mut ending, progress }, answer) = match outcome {
         Ok(outcome) => outcome,
         Err(error) if !dir.has_checkpoint().unwrap_or(false) => return Err(error.into()),
@@ -78,10 +105,14 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
         }
     };
     absorb(&progress, &mut figures);
+    figures.profile = profile::collect(session, &model, &rows);
     if let Some(fault) = periodic.failed.filter(|_| matches!(ending, Ending::Stopped | Ending::Complete)) {
         ending = Ending::Fault { fault, trace: trawl_explore::Trace::default() };
     }
+    // Such a search has no checkpoint, so a stop is its end.
+    let was_cut_short = strategy != Strategy::Exhaustive && matches!(ending, Ending::Stopped);
     match ending {
+        _ if was_cut_short => ending = Ending::Bounded,
         Ending::Stopped => beacon.show(&figures),
         Ending::Complete if options.warn_of_idle_actions && guided.is_plain() => {
             warn_of_idle_parts(&figures, options)
@@ -94,6 +125,12 @@ pub fn check(session: &Session, dir: &RunDir, beacon: &Beacon, options: &Options
         None => conclude(session, &model, ending, &progress.totals, figures)?,
     };
     result.report.resumable |= outgrew_budget && dir.has_checkpoint()?;
+    if was_cut_short {
+        result.report.stop = Some(Stop::Signal);
+    }
+    if strategy != Strategy::Exhaustive {
+        result.report.unchecked = partial::unchecked(&model);
+    }
     dumper.map_or(Ok(()), Dumper::finish)?;
     Ok(result)
 }
@@ -104,10 +141,10 @@ fn asks_for_memory(fault: &Fault) -> bool {
 }
 
 /// Compiles the model and checks its assumptions.
-fn prepare(session: &Session, settings: &Settings, options: &Options) -> Result<TlaModel> {
+pub(crate) fn prepare(session: &Session, settings: &Settings, options: &Options) -> Result<TlaModel> {
     let (checks, variation) = (&session.program.checks, &session.stored.request.variation);
     let mut model = session.compile(settings.clone())?;
-    if model.liveness().is_some() && !variation.no_liveness {
+    if model.liveness().is_some() && !variation.no_liveness && variation.strategy == Strategy::Exhaustive {
         let warn = |code, text| options.tell(Event::Warning(&Message { code, ..Message::warning(text) }));
         if checks.symmetry.is_some() && variation.symmetry_with_liveness {
             warn(
@@ -192,6 +229,7 @@ pub(crate) fn conclude(
     let mut trace = trawl_explore::Trace::default();
     match ending {
         Ending::Complete => {}
+        Ending::Bounded => report.stop = Some(Stop::Bound),
         Ending::EndedByModel => report.stop = Some(Stop::Model),
         Ending::Stopped => report.problem = Some(Problem::new(Kind::Interrupted, "stopped")),
         Ending::Fault { fault, trace: found } => {

@@ -9,7 +9,9 @@ use trawl_model::{DefId, Disk, Files, Level, Override, Program};
 
 use crate::store::{StoredFile, StoredModel};
 use crate::tla::{Fault, TlaModel};
-use crate::{Action, Coverage, Event, Kind, Lasso, Message, Options, Place, Problem, Request, Result, Trace};
+use crate::{
+    Action, Coverage, Event, Kind, Lasso, Message, Options, Place, Problem, Request, Result, Strategy, Trace,
+};
 
 /// Runs `work` on a thread whose stack is large enough to load and evaluate.
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
@@ -113,9 +115,15 @@ impl Session {
             properties: request.variation.properties.clone(),
             workers: if options.workers == 0 { crate::machine::cores() } else { options.workers },
             check_deadlock: self.checks_deadlock(),
+            simulation_depth: match request.variation.strategy {
+                Strategy::Simulation(simulation) => Some(simulation.depth),
+                _ => None,
+            },
+            // A walk compares no states.
+            use_symmetry: !matches!(request.variation.strategy, Strategy::Simulation(_)),
+            profile: options.profile,
             output: Arc::new(output),
             interrupt: options.stop.clone(),
-            ..defaults
         }
     }
 

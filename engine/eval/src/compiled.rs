@@ -13,6 +13,7 @@ use crate::ir::{Code, Op, Ref, SEARCH, VARIABLES};
 use crate::lower::{Check, Ctx, Lowerer, Move, Place, Temporal};
 use crate::machine::Shared;
 use crate::optimise::Optimiser;
+use crate::profile::{Owner, Prober, Profile};
 use crate::settings::{Engine, Settings};
 use crate::states::{Accelerated, Group};
 use crate::texts::Texts;
@@ -57,6 +58,8 @@ pub struct Compiled {
     assumed: Vec<Temporal>,
     properties: Vec<(String, Temporal)>,
     lockstep: bool,
+    has_effects: bool,
+    pub(crate) profile: Option<Profile>,
     /// Once an invariant has failed, a conjunct's truth in a parent can no longer be taken for granted.
     pub(crate) violated: AtomicBool,
     pub(crate) accelerated: OnceLock<Accelerated>,
@@ -210,9 +213,28 @@ impl Compiled {
                 && code.resolve(&node.reads).contains(&SEARCH)
         });
         roots.extend(assumptions.iter_mut().map(|(node, _)| node).chain(&mut behaviour.init));
+        let has_effects =
+            roots.iter().any(|node| code.resolve(&node.reads).starts_with(&[crate::ir::EFFECT]));
         if shared.settings.engine != Engine::Plain {
             code = optimised(&code, &reused, roots);
         }
+        let profile = shared.settings.profile.then(|| {
+            let mut prober = Prober::default();
+            let actions = behaviour
+                .moves
+                .iter_mut()
+                .flatten()
+                .zip(0..)
+                .map(|(each, at)| (&mut each.node, Owner::Action(at)));
+            let roots = (behaviour.init.iter_mut().map(|init| (init, Owner::Init)).chain(actions))
+                .chain(tests.iter_mut().map(|test| (&mut test.node, Owner::Check(test.name.clone()))))
+                .chain(
+                    code.routines.iter_mut().flatten().map(|routine| (&mut routine.body, Owner::Recursive)),
+                );
+            roots.for_each(|(root, owner)| *root = prober.root(root, owner));
+            code.probes = prober.probes.len() as u32;
+            Profile::new(prober.probes, shared.variables.len())
+        });
 
         let moves = behaviour.moves.as_deref().unwrap_or_default();
         let locations: Vec<_> = moves.iter().map(|each| location(program, each.action.span)).collect();
@@ -249,6 +271,8 @@ impl Compiled {
             assumed: temporals.assumed,
             properties: temporals.properties,
             lockstep,
+            has_effects,
+            profile,
             violated: AtomicBool::new(false),
             accelerated: OnceLock::new(),
         })
@@ -307,6 +331,15 @@ impl Compiled {
     /// Whether the model uses registers or running totals.
     pub fn needs_lockstep(&self) -> bool {
         self.lockstep
+    }
+
+    /// Whether a search prints, writes, or reads anything but the model.
+    pub fn has_effects(&self) -> bool {
+        self.has_effects
+    }
+
+    pub fn profile(&self) -> Option<&Profile> {
+        self.profile.as_ref()
     }
 
     /// Whether the model may ask for the behaviour so far.

@@ -83,6 +83,8 @@ pub enum Op {
     Native(&'static Native, Vec<Argument>),
     /// The body's value, looked up by what it reads.
     Memo(Box<Memo>),
+    /// The body, after adding one to a counter of the profile.
+    Counted(u32, Ref),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -217,6 +219,7 @@ pub struct Code {
     pub banks: Vec<Slot>,
     pub slots: u32,
     pub memo_sites: u32,
+    pub probes: u32,
 }
 
 impl Code {
@@ -247,7 +250,7 @@ impl Op {
         match self {
             Self::Const(_) | Self::Slot(_) | Self::Fail(_) => {}
             Self::Lazy(_, a) | Self::Let(_, a) | Self::Unary(_, a) | Self::Pick(_, a) => visit(a),
-            Self::Enabled(_, a) | Self::Assign { value: a, .. } => visit(a),
+            Self::Enabled(_, a) | Self::Assign { value: a, .. } | Self::Counted(_, a) => visit(a),
             Self::Bind(_, a, b) | Self::Binary(_, a, b) | Self::Compose(_, a, b) => {
                 [a, b].into_iter().for_each(visit);
             }
@@ -271,7 +274,7 @@ impl Op {
         match &mut op {
             Self::Const(_) | Self::Slot(_) | Self::Fail(_) => {}
             Self::Lazy(_, a) | Self::Let(_, a) | Self::Unary(_, a) | Self::Pick(_, a) => visit(a),
-            Self::Enabled(_, a) | Self::Assign { value: a, .. } => visit(a),
+            Self::Enabled(_, a) | Self::Assign { value: a, .. } | Self::Counted(_, a) => visit(a),
             Self::Bind(_, a, b) | Self::Binary(_, a, b) | Self::Compose(_, a, b) => {
                 [a, b].into_iter().for_each(visit);
             }

@@ -50,12 +50,14 @@ pub struct Settings {
     /// What `TLCGet("-Dname")` reads.
     pub properties: BTreeMap<String, String>,
     /// The depth of a simulation, or `None` in any other search.
-    pub simulation_depth: Option<u32>,
+    pub simulation_depth: Option<u64>,
     /// For `TLCGet("config")`.
     pub workers: usize,
     pub check_deadlock: bool,
     /// Whether the configuration's SYMMETRY applies.
     pub use_symmetry: bool,
+    /// Whether to count evaluations and values.
+    pub profile: bool,
     pub output: Arc<dyn Fn(Output) + Send + Sync>,
     /// Once set, long evaluations fail with `FailureKind::Interrupted`.
     pub interrupt: Arc<AtomicBool>,
@@ -76,6 +78,7 @@ impl Default for Settings {
             workers: 1,
             check_deadlock: true,
             use_symmetry: true,
+            profile: false,
             output: Arc::new(|_| {}),
             interrupt: Arc::default(),
         }

@@ -26,6 +26,28 @@ pub(crate) struct Budget {
     pub plan: Plan,
 }
 
+/// What one of several hosts sets aside for traffic.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traffic {
+    /// The bytes to send in a round.
+    pub allowance: usize,
+    /// For the keys that have been sent.
+    pub cache: usize,
+    /// All of it: those two, the copies of a round's bytes on their way, and each connection's buffers.
+    pub memory: u64,
+}
+
+impl Traffic {
+    pub fn within(memory: u64, hosts: usize) -> Self {
+        if hosts == 1 {
+            return Self { allowance: MIB, cache: 0, memory: 4 * MIB as u64 };
+        }
+        let memory = usize::try_from(memory).unwrap_or(usize::MAX);
+        let (allowance, cache) = ((memory / 128).clamp(MIB / 4, 16 * MIB), (memory / 8).min(256 * MIB));
+        Self { allowance, cache, memory: (8 * allowance + cache + 5 * MIB * (hosts - 1)) as u64 }
+    }
+}
+
 impl Budget {
     /// Runs fewer workers than were asked for if the budget has no room for them all.
     pub fn new(model: &impl Model, options: &Options, observed: bool) -> Result<Self, Error> {

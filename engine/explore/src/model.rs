@@ -75,12 +75,12 @@ pub trait Worker {
     /// `None` if the bytes are not a chunk of this model.
     fn load(&mut self, chunk: &[u8], level: u64) -> Option<Range<u32>>;
 
-    /// Adds a state to the chunk that is being written, and returns the bytes in it so far.
-    /// The state may leave the pool before the chunk is finished.
-    fn save(&mut self, state: u32) -> usize;
+    /// Adds a state to the numbered chunk under way, and returns the bytes in it so far. The state may
+    /// leave the pool before the chunk is finished. On one host, only chunk 0 is used.
+    fn save(&mut self, chunk: usize, state: u32) -> usize;
 
-    /// Appends the chunk to `out` and starts the next. States keep the order of their saving.
-    fn finish_chunk(&mut self, out: &mut Vec<u8>);
+    /// Appends that chunk to `out` and starts it anew. States keep the order of their saving.
+    fn finish_chunk(&mut self, chunk: usize, out: &mut Vec<u8>);
 
     /// The fingerprint of a pooled state. All 128 bits are well mixed.
     fn fingerprint(&mut self, state: u32) -> Result<u128, Self::Fault>;
@@ -92,9 +92,27 @@ pub trait Worker {
     /// that depends only on the state. After a fault, `out` holds those that came before it.
     fn expand(&mut self, state: u32, out: &mut Vec<Successor>) -> Result<(), Self::Fault>;
 
-    /// [`Self::expand`] for one action.
-    fn expand_action(&mut self, state: u32, action: u32, out: &mut Vec<Successor>)
-    -> Result<(), Self::Fault>;
+    /// [`Self::expand`] for the first of these actions that has a successor.
+    fn expand_first(
+        &mut self,
+        state: u32,
+        actions: Range<u32>,
+        out: &mut Vec<Successor>,
+    ) -> Result<(), Self::Fault> {
+        let mut all = Vec::new();
+        self.expand(state, &mut all)?;
+        let first = all.iter().map(|to| to.action).filter(|action| actions.contains(action)).min();
+        out.extend(all.into_iter().filter(|to| Some(to.action) == first));
+        Ok(())
+    }
+
+    /// What a successor's check may leave out, in the model's own terms. It travels with the state to
+    /// another host, which passes it to [`Self::set_changes`].
+    fn changes(&self, _state: u32) -> u64 {
+        0
+    }
+
+    fn set_changes(&mut self, _state: u32, _changes: u64) {}
 
     /// Checks an initial state: the invariants, and whatever must hold at the start.
     fn check_initial(&mut self, state: u32) -> Result<(), Self::Fault>;

@@ -18,8 +18,10 @@ pub struct Outcome<F> {
 pub enum Ending<F> {
     /// Every reachable state was expanded and nothing is wrong.
     Complete,
-    /// The stop flag was set. The run directory holds a checkpoint.
+    /// The stop flag was set. An exhaustive search has left a checkpoint.
     Stopped,
+    /// A search that may leave states out has reached its bound, and found nothing wrong.
+    Bounded,
     /// The model asked to end the search.
     EndedByModel,
     /// The trace is empty if the initial states could not be enumerated. A search that went on past
@@ -56,6 +58,8 @@ pub struct Progress {
     pub peak_disk: u64,
     /// Fingerprints in RocksDB.
     pub spilled: u64,
+    /// Bytes that hosts have sent each other.
+    pub sent: u64,
     /// Checkpoints that this process has made durable.
     pub checkpoints: u64,
     pub last_checkpoint: Option<SystemTime>,
@@ -114,10 +118,23 @@ impl Widths {
         1 << self.halvings
     }
 
+    pub(crate) fn add_all(&mut self, other: &Self) {
+        while self.halvings < other.halvings {
+            self.halve();
+        }
+        (0..)
+            .zip(&other.states)
+            .for_each(|(entry, states): (u64, _)| self.add((entry << other.halvings) + 1, *states));
+    }
+
+    fn halve(&mut self) {
+        self.states = self.states.chunks(2).map(|pair| pair.iter().sum()).collect();
+        self.halvings += 1;
+    }
+
     pub(crate) fn add(&mut self, level: u64, states: u64) {
         while (level - 1) >> self.halvings >= Self::ENTRIES {
-            self.states = self.states.chunks(2).map(|pair| pair.iter().sum()).collect();
-            self.halvings += 1;
+            self.halve();
         }
         let entry = ((level - 1) >> self.halvings) as usize;
         self.states.resize(self.states.len().max(entry + 1), 0);
@@ -164,6 +181,18 @@ pub enum Error {
     Diverged(u64),
     #[error("{0} nests too many temporal operators to be checked; split it into smaller formulas")]
     FormulaTooLarge(String),
+    #[error("{host} is lost: {why}")]
+    HostLost { host: String, why: String },
+    #[error(
+        "host {other} does not hold the checkpoint of host {holder}; bring its directory back, or start all afresh"
+    )]
+    Disagreement { holder: usize, other: usize },
+    #[error("the checkpoint is that of host {index} of {hosts}; resume it there, or deal the run out again")]
+    OtherSeat { index: usize, hosts: usize },
+    #[error("the run cannot be dealt out: {0}")]
+    Undealt(&'static str),
+    #[error("{0} needs a single worker, so it cannot run on several hosts")]
+    NeedsOneHost(&'static str),
     #[error("cannot start a worker thread: {0}")]
     Thread(std::io::Error),
 }

@@ -22,7 +22,7 @@ pub fn is_supported(node: &Ref) -> bool {
             Op::Pick(_, set) => is_listed(set),
             Op::And(all) | Op::Or(all) => all.iter().all(is_supported),
             Op::If(_, yes, no) => is_supported(yes) && is_supported(no),
-            Op::Let(_, body) | Op::Bind(_, _, body) => is_supported(body),
+            Op::Let(_, body) | Op::Bind(_, _, body) | Op::Counted(_, body) => is_supported(body),
             Op::Loop(each) => {
                 each.quantifier == Quantifier::Exists && is_listed(&each.domain) && is_supported(&each.body)
             }
@@ -142,7 +142,7 @@ impl Builder<'_, '_> {
                     weight = self.weighed(&node, weight, done);
                 }
                 Op::And(all) => rest = all.iter().rfold(rest, |rest, each| rest.after(each)),
-                Op::Let(..) => rest = self.scoped(&node, |_, body| rest.after(body)),
+                Op::Let(..) | Op::Counted(..) => rest = self.scoped(&node, |_, body| rest.after(body)),
                 Op::Bind(slot, value, body) => {
                     self.settle(value, &mut progress);
                     let value = self.value(value);

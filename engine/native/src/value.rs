@@ -61,7 +61,7 @@ impl Builder<'_, '_> {
                 self.deliver(done, value);
                 self.meet(done)
             }
-            Op::Let(..) | Op::Bind(..) => self.scoped(node, Self::value),
+            Op::Let(..) | Op::Bind(..) | Op::Counted(..) => self.scoped(node, Self::value),
             Op::If(condition, yes, no) => self.choice(condition, [yes, no], Self::value),
             Op::Memo(memo) => self.memoised(memo, false),
             Op::Call(routine, arguments) => {
@@ -108,7 +108,7 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Builds the body of a `Let` or `Bind`.
+    /// Builds the body of a `Let`, `Bind` or `Counted`.
     pub fn scoped<T>(&mut self, node: &Ref, build: impl FnOnce(&mut Self, &Ref) -> T) -> T {
         match &node.op {
             Op::Let(lazies, body) => {
@@ -118,6 +118,13 @@ impl Builder<'_, '_> {
             Op::Bind(slot, value, body) => {
                 let value = self.value(value);
                 self.binding(*slot, value, |this| build(this, body))
+            }
+            Op::Counted(probe, body) => {
+                let counters = self.load(self.worker, offset_of!(Machine<'_>, evaluations_address));
+                let count = self.load(counters, 8 * *probe as usize);
+                let count = self.add(count, 1);
+                self.store(counters, 8 * *probe as usize, count);
+                build(self, body)
             }
             _ => build(self, node),
         }
@@ -140,7 +147,9 @@ impl Builder<'_, '_> {
             _ if self.is_outlined(node) => {}
             Op::Const(Val::TRUE) => return self.jump(yes),
             Op::Const(Val::FALSE) => return self.jump(no),
-            Op::Let(..) | Op::Bind(..) => return self.scoped(node, |this, body| this.branch(body, yes, no)),
+            Op::Let(..) | Op::Bind(..) | Op::Counted(..) => {
+                return self.scoped(node, |this, body| this.branch(body, yes, no));
+            }
             Op::If(condition, a, b) => {
                 let blocks = [self.block(), self.block()];
                 self.branch(condition, blocks[0], blocks[1]);
@@ -242,7 +251,7 @@ impl Builder<'_, '_> {
                 return self.bounded(sum);
             }
             Op::If(condition, yes, no) => return self.choice(condition, [yes, no], Self::ways),
-            Op::Let(..) | Op::Bind(..) => return self.scoped(node, Self::ways),
+            Op::Let(..) | Op::Bind(..) | Op::Counted(..) => return self.scoped(node, Self::ways),
             Op::Lazy(_, body) => Some(self.call_job(Job::Ways(body.clone()), &[])),
             Op::Loop(each) if self.can_walk(&each.domain) => return self.loop_ways(each),
             Op::Memo(memo) => Some(self.memoised(memo, true)),

@@ -8,7 +8,7 @@ mod worker;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use trawl_eval::internal::{Compiled, Counts, Worker};
+use trawl_eval::internal::{Compiled, Counts, Profile, Worker};
 use trawl_eval::{Action, During, Failure, FailureKind, STACK, Settings, State, Value};
 use trawl_explore::{Liveness, Model, Needs, Totals, Trace};
 use trawl_model::{DefId, Program};
@@ -78,6 +78,15 @@ impl TlaModel {
         self.compiled.has_behaviour()
     }
 
+    pub fn has_effects(&self) -> bool {
+        self.compiled.has_effects()
+    }
+
+    /// It has the counts of the workers that are gone.
+    pub fn profile(&self) -> Option<&Profile> {
+        self.compiled.profile()
+    }
+
     /// Whether there is no fairness, and a finite prefix shows any violation of this temporal property.
     /// TLC reports such a violation as it does an invariant's.
     pub fn is_safety(&self, property: usize) -> bool {
@@ -117,8 +126,8 @@ impl TlaModel {
     pub fn encode(&self, state: &State) -> Result<Vec<u8>, Fault> {
         let (mut worker, mut chunk) = (self.inspector(), Vec::new());
         let state = worker.adopt(state).map_err(Fault)?;
-        worker.save(state);
-        worker.finish_chunk(&mut chunk);
+        worker.save(0, state);
+        worker.finish_chunk(0, &mut chunk);
         Ok(chunk)
     }
 

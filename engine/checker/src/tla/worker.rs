@@ -23,7 +23,13 @@ impl<'m> TlaWorker<'m> {
     }
 
     #[inline]
-    fn successors(&mut self, state: u32, actions: Range<u32>, out: &mut Vec<Successor>) -> Result<(), Fault> {
+    fn successors(
+        &mut self,
+        state: u32,
+        actions: Range<u32>,
+        first_only: bool,
+        out: &mut Vec<Successor>,
+    ) -> Result<(), Fault> {
         if self.expansions.is_multiple_of(EXPANSIONS_PER_LOOK) {
             self.model.accelerator.start_if_hot();
         }
@@ -31,7 +37,7 @@ impl<'m> TlaWorker<'m> {
         let add = |Born { fingerprint, state, action, weight, admitted }| {
             out.push(Successor { fingerprint, state, action, weight, admitted })
         };
-        self.inner.expand(state, actions.start as usize..actions.end as usize, add).map_err(Fault)
+        self.inner.expand(state, actions.start as usize..actions.end as usize, first_only, add).map_err(Fault)
     }
 }
 
@@ -53,12 +59,12 @@ impl trawl_explore::Worker for TlaWorker<'_> {
     }
 
     #[inline]
-    fn save(&mut self, state: u32) -> usize {
-        self.inner.save(state)
+    fn save(&mut self, chunk: usize, state: u32) -> usize {
+        self.inner.save(chunk, state)
     }
 
-    fn finish_chunk(&mut self, out: &mut Vec<u8>) {
-        self.inner.finish_chunk(out);
+    fn finish_chunk(&mut self, chunk: usize, out: &mut Vec<u8>) {
+        self.inner.finish_chunk(chunk, out);
     }
 
     fn fingerprint(&mut self, state: u32) -> Result<u128, Fault> {
@@ -71,11 +77,24 @@ impl trawl_explore::Worker for TlaWorker<'_> {
 
     #[inline]
     fn expand(&mut self, state: u32, out: &mut Vec<Successor>) -> Result<(), Fault> {
-        self.successors(state, 0..self.model.actions(), out)
+        self.successors(state, 0..self.model.actions(), false, out)
     }
 
-    fn expand_action(&mut self, state: u32, action: u32, out: &mut Vec<Successor>) -> Result<(), Fault> {
-        self.successors(state, action..action + 1, out)
+    fn expand_first(
+        &mut self,
+        state: u32,
+        actions: Range<u32>,
+        out: &mut Vec<Successor>,
+    ) -> Result<(), Fault> {
+        self.successors(state, actions, true, out)
+    }
+
+    fn changes(&self, state: u32) -> u64 {
+        self.inner.changes(state)
+    }
+
+    fn set_changes(&mut self, state: u32, changes: u64) {
+        self.inner.set_changes(state, changes);
     }
 
     fn check_initial(&mut self, state: u32) -> Result<(), Fault> {

@@ -2,7 +2,7 @@
 
 use trawl_model::{Builtin, ExprKind, Level};
 
-use super::behaviour::{Fallible, unusable};
+use super::behaviour::{Fallible, tautology, unusable};
 use super::expr::places;
 use super::{Ctx, Lowerer, Place};
 use crate::ir::Ref;
@@ -124,6 +124,11 @@ impl Lowerer<'_> {
         for (name, conjuncts) in properties {
             let formula = self.conjunction(conjuncts, &mut out)?;
             out.properties.push((name.clone(), formula));
+        }
+        if out.properties.iter().all(|(_, formula)| *formula == Temporal::Constant(true)) {
+            return Err(tautology(
+                properties.first().and_then(|(_, parts)| Some(self.span_of(*parts.first()?))),
+            ));
         }
         Ok(out)
     }

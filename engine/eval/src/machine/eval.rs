@@ -68,7 +68,9 @@ impl<'c> Machine<'c> {
                 self.slots[*slot as usize] = Some(value);
                 Ok(value)
             }
-            Op::Let(_, body) | Op::Bind(_, _, body) => self.enter(node).and_then(|()| self.eval(body)),
+            Op::Let(_, body) | Op::Bind(_, _, body) | Op::Counted(_, body) => {
+                self.enter(node).and_then(|()| self.eval(body))
+            }
             _ => self.compute_bulky(node),
         }
     }
@@ -118,11 +120,12 @@ impl<'c> Machine<'c> {
         }
     }
 
-    /// Prepares the slots of a `Let` or `Bind` for its body.
+    /// Prepares the slots of a `Let`, `Bind` or `Counted` for its body.
     #[inline(always)]
     pub(super) fn enter(&mut self, node: &Node) -> Res<()> {
         match &node.op {
             Op::Let(lazies, _) => lazies.iter().for_each(|&slot| self.slots[slot as usize] = None),
+            Op::Counted(probe, _) => self.evaluations[*probe as usize] += 1,
             Op::Bind(slot, value, _) => self.slots[*slot as usize] = Some(self.eval(value)?),
             _ => {}
         }

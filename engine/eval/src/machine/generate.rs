@@ -58,7 +58,7 @@ impl<'c> Machine<'c> {
                 let arm = if self.test(condition)? { yes } else { no };
                 self.generate(arm, rest)
             }
-            Op::Let(_, body) | Op::Bind(_, _, body) | Op::Lazy(_, body) => {
+            Op::Let(_, body) | Op::Bind(_, _, body) | Op::Lazy(_, body) | Op::Counted(_, body) => {
                 self.enter(node)?;
                 self.generate(body, rest)
             }
@@ -211,7 +211,7 @@ impl<'c> Machine<'c> {
                 let arm = if self.test(condition)? { yes } else { no };
                 self.ways(arm)
             }
-            Op::Let(_, body) | Op::Bind(_, _, body) | Op::Lazy(_, body) => {
+            Op::Let(_, body) | Op::Bind(_, _, body) | Op::Lazy(_, body) | Op::Counted(_, body) => {
                 self.enter(node).and_then(|()| self.ways(body))
             }
             Op::Memo(memo) => self.memoised(memo, true).map(Val::payload),

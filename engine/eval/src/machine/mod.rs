@@ -87,6 +87,9 @@ pub struct Machine<'c> {
     /// The addresses of the slots and of the caches' sites, neither of which moves.
     pub slots_address: usize,
     pub sites_address: usize,
+    /// By probe of the profile.
+    pub(crate) evaluations: Vec<u64>,
+    pub evaluations_address: usize,
     /// Where values were last found in sets. A guess is always checked.
     pub(crate) guesses: [u16; 4096],
     /// Direct-mapped: hashes of objects, each with a symbolic set that it was found to be in.
@@ -132,11 +135,14 @@ impl<'c> Machine<'c> {
         mut slots: Vec<Option<Val>>,
     ) -> Self {
         slots.resize(code.slots as usize, None);
+        let mut evaluations = vec![0; code.probes as usize];
         let stack = ((shared.settings.memory / 8) as usize).clamp(4 << 20, STACK - (32 << 20));
         Self {
             floor: arena.bottom(),
             slots_address: slots.as_mut_ptr() as usize,
             sites_address: memory.sites.as_mut_ptr() as usize,
+            evaluations_address: evaluations.as_mut_ptr() as usize,
+            evaluations,
             guesses: [0; _],
             members: Vec::new(),
             arena,

@@ -9,6 +9,7 @@ use crate::compiled::Compiled;
 use crate::failure::{During, Failed, Failure, FailureKind, Res};
 use crate::ir::{Node, VARIABLES};
 use crate::machine::{Context, Machine};
+use crate::profile::Sketch;
 use crate::word::{Hash, Mark, Val, hash};
 
 pub type Outcome<T> = Result<T, Box<Failure>>;
@@ -57,7 +58,9 @@ pub struct Worker<'c> {
     pub machine: Machine<'c>,
     pub(super) pool: Pool,
     pub(super) model: &'c Compiled,
-    writer: Writer,
+    writers: Vec<Writer>,
+    /// For the profile: by variable, the values in the states that were saved.
+    values: Vec<Sketch>,
     orbits: Option<Orbits<'c>>,
     pub(super) seed: u64,
     share: usize,
@@ -163,7 +166,8 @@ impl<'c> Worker<'c> {
             machine,
             pool,
             model,
-            writer: Writer::default(),
+            writers: Vec::new(),
+            values: vec![Sketch::default(); model.profile.as_ref().map_or(0, |_| width)],
             orbits,
             seed: model.settings().seed,
             share: memory / 4,
@@ -213,12 +217,26 @@ impl<'c> Worker<'c> {
     }
 
     #[inline]
-    pub fn save(&mut self, state: u32) -> usize {
-        self.writer.add(&self.machine, self.pool.state(state))
+    pub fn save(&mut self, chunk: usize, state: u32) -> usize {
+        if chunk >= self.writers.len() {
+            self.writers.resize_with(chunk + 1, Writer::default);
+        }
+        let state = self.pool.state(state);
+        self.values.iter_mut().zip(state).for_each(|(values, &value)| values.add(value));
+        self.writers[chunk].add(&self.machine, state)
     }
 
-    pub fn finish_chunk(&mut self, out: &mut Vec<u8>) {
-        self.writer.finish(out);
+    pub fn finish_chunk(&mut self, chunk: usize, out: &mut Vec<u8>) {
+        self.writers.get_mut(chunk).unwrap_or(&mut Writer::default()).finish(out);
+    }
+
+    /// The variables in which a successor differs from its parent.
+    pub fn changes(&self, state: u32) -> u64 {
+        self.pool.rows[state as usize].changed
+    }
+
+    pub fn set_changes(&mut self, state: u32, changed: u64) {
+        self.pool.rows[state as usize].changed = changed;
     }
 
     /// Makes a pooled state the current one.
@@ -247,7 +265,7 @@ impl<'c> Worker<'c> {
 
     pub fn initial_states(&mut self, sink: &mut dyn FnMut(&[u8]) -> ControlFlow<()>) -> Outcome<()> {
         let Some(init) = &self.model.init else { return Ok(()) };
-        let (writer, width, mut chunk) = (&mut self.writer, self.pool.width, Vec::new());
+        let (writer, width, mut chunk) = (&mut Writer::default(), self.pool.width, Vec::new());
         let mut flush = |writer: &mut Writer| {
             chunk.clear();
             writer.finish(&mut chunk);
@@ -304,10 +322,17 @@ impl<'c> Worker<'c> {
     }
 
     /// Appends the successors by these actions to the pool, and tells `out` of each.
+    /// With `first_only`, it stops after the first action that has any.
     #[inline]
-    pub fn expand(&mut self, state: u32, actions: Range<usize>, mut out: impl FnMut(Born)) -> Outcome<()> {
+    pub fn expand(
+        &mut self,
+        state: u32,
+        actions: Range<usize>,
+        first_only: bool,
+        mut out: impl FnMut(Born),
+    ) -> Outcome<()> {
         let first = self.pooled();
-        let generated = self.generate(state, actions);
+        let generated = self.generate(state, actions, first_only);
         let model = self.model;
         let is_plain = !model.merges_states()
             && model.constraints.is_empty()
@@ -330,7 +355,7 @@ impl<'c> Worker<'c> {
         generated
     }
 
-    fn generate(&mut self, state: u32, actions: Range<usize>) -> Outcome<()> {
+    fn generate(&mut self, state: u32, actions: Range<usize>, first_only: bool) -> Outcome<()> {
         let Some(moves) = &self.model.moves else {
             let message = "The configuration gives initial states but no next-state relation.";
             return Err(Box::new(Failure::new(FailureKind::Error(During::Next), message, None)));
@@ -344,8 +369,12 @@ impl<'c> Worker<'c> {
             pool.terms[at] = hash::mix(pool.salts[at], pool.state(state)[at].hash());
         }
         let native = self.model.accelerated.get().map_or(&[][..], |code| &code.moves);
+        let first = self.pool.rows.len();
         for action in actions {
             let (each, before) = (&moves[action], self.pool.rows.len());
+            if first_only && before > first {
+                break;
+            }
             self.pool.parent.action = action as u32;
             each.presets.iter().for_each(|&(slot, value)| self.machine.slots[slot as usize] = Some(value));
             if let Some(Some(run)) = native.get(action) {
@@ -405,5 +434,14 @@ impl<'c> Worker<'c> {
         let hash = hash::element(machine.explicit(value)?);
         machine.arena.release(machine.floor);
         Ok(hash)
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.model
+            .profile
+            .iter()
+            .for_each(|profile| profile.absorb(&mut self.machine.evaluations, &mut self.values));
     }
 }

@@ -163,10 +163,15 @@ impl<M: Model> Leader<'_, '_, '_, M> {
     fn replay(&mut self, graph: &mut Graph<'_>, path: &Path) -> Step<(Trace, Option<Vec<Letter>>)> {
         let (shared, worker, layout) = (self.shared, &mut self.hand.worker, graph.layout());
         let known = identify(&shared.store, layout, path)?;
+        // Hosts of a cluster keep no links.
         let place = |node, level: usize| {
-            known.get(&node).and_then(|(_, place)| *place).ok_or(Error::Diverged(level as u64))
+            let place = known.get(&node).and_then(|(_, place)| *place).filter(|_| shared.share.is_none());
+            place.ok_or(Error::Diverged(level as u64))
         };
-        let mut trace = shared.trace_to(worker, place(path.start, 1)?, None)?;
+        let mut trace = match known.get(&path.start).filter(|_| shared.share.is_some()) {
+            Some((key, _)) => shared.follow(worker, &[*key])?,
+            None => shared.trace_to(worker, place(path.start, 1)?, None)?,
+        };
         let (mut nodes, mut letters, mut successors) = (vec![path.start], Vec::new(), Vec::new());
         let (mut back, mut sound) = (0, true);
         for (at, &(edge, to)) in path.steps.iter().enumerate() {

@@ -12,16 +12,30 @@ use crate::{Model, Progress};
 /// Data is synced this often between checkpoints, so that a stop finds little left to sync.
 const SYNC_EVERY: Duration = Duration::from_secs(2);
 
+pub(super) enum Job {
+    Commit(Snapshot),
+    /// The first half of a cut across hosts.
+    Prepare(Snapshot),
+}
+
 /// The way to the keeper. Dropping it ends the keeper.
 pub(super) struct Line {
-    pub snapshots: Sender<Snapshot>,
+    pub jobs: Sender<Job>,
     pub committed: Receiver<()>,
     pub committing: bool,
 }
 
 impl<M: Model> Shared<'_, M> {
-    /// No other thread may be writing to a log that checkpoints cover.
+    /// No other thread may be writing to a log that checkpoints cover. One of several hosts takes none alone.
     pub(super) fn checkpoint(&self) -> Step<()> {
+        if self.share.is_some() {
+            return Ok(());
+        }
+        self.hand_to_keeper(Job::Commit(self.snapshot()?))?;
+        if self.options.tuning.checkpoint_states.is_some() { self.await_commit() } else { Ok(()) }
+    }
+
+    pub(super) fn snapshot(&self) -> Step<Snapshot> {
         self.await_commit()?;
         let (mut ledger, mut remaining) = (lock(&self.ledger).clone(), self.frontier.remaining());
         ledger.elapsed += self.began.elapsed();
@@ -30,14 +44,17 @@ impl<M: Model> Shared<'_, M> {
             remaining.faulty = true;
         }
         let analysis = self.analysis.get().map(|analysis| lock(analysis).clone());
-        let saved = Saved { kind: self.kind.clone(), ledger, remaining, analysis };
-        let snapshot =
-            self.store.snapshot(&self.seen.read().unwrap_or_else(PoisonError::into_inner), &saved)?;
+        let share = self.share.as_ref().map(|share| share.saved());
+        let saved = Saved { kind: self.kind.clone(), ledger, remaining, analysis, share };
+        Ok(self.store.snapshot(&self.seen.read().unwrap_or_else(PoisonError::into_inner), &saved)?)
+    }
+
+    pub(super) fn hand_to_keeper(&self, job: Job) -> Step<()> {
         if let Some(line) = &mut *lock(&self.keeper) {
             line.committing = true;
-            line.snapshots.send(snapshot).map_err(|_| Halt::Interrupted)?;
+            line.jobs.send(job).map_err(|_| Halt::Interrupted)?;
         }
-        if self.options.tuning.checkpoint_states.is_some() { self.await_commit() } else { Ok(()) }
+        Ok(())
     }
 
     /// If the keeper has gone, it has left its error as the reason to halt.
@@ -52,15 +69,13 @@ impl<M: Model> Shared<'_, M> {
     }
 
     /// The keeper's work. After one failed sync nothing is to be trusted, so it ends there.
-    pub(super) fn keep(
-        &self,
-        snapshots: &Receiver<Snapshot>,
-        commits: &Sender<()>,
-        reports: &Sender<Progress>,
-    ) {
+    pub(super) fn keep(&self, jobs: &Receiver<Job>, commits: &Sender<()>, reports: &Sender<Progress>) {
         loop {
-            let done = match snapshots.recv_timeout(SYNC_EVERY) {
-                Ok(snapshot) => self.store.commit(&snapshot).map(|()| {
+            let done = match jobs.recv_timeout(SYNC_EVERY) {
+                Ok(Job::Prepare(snapshot)) => {
+                    self.store.prepare(&snapshot).map(|()| commits.send(()).unwrap_or(()))
+                }
+                Ok(Job::Commit(snapshot)) => self.store.commit(&snapshot).map(|()| {
                     let mut status = lock(&self.status);
                     (status.checkpoints, status.last_checkpoint) =
                         (status.checkpoints + 1, Some(SystemTime::now()));

@@ -10,7 +10,7 @@ use super::{Goal, Halt, Step};
 use crate::{Fault, Model, Successor, TraceStep, Worker};
 
 /// Enough probes in flight to hide the memory's latency, and few enough to stay in the nearest cache.
-const GROUP: usize = 64;
+pub(super) const GROUP: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Group {
@@ -22,13 +22,21 @@ pub(super) struct Group {
 }
 
 /// Where a check failed.
-struct Site {
-    check: Check,
-    parent: Option<Parent>,
+pub(super) struct Site {
+    pub check: Check,
+    pub parent: Option<Parent>,
+    /// The key of a parent that another host has.
+    pub sender: Option<Key>,
     /// The state after the parent, and the action that leads there.
-    last: Option<(u32, Option<u32>)>,
+    pub last: Option<(u32, Option<u32>)>,
     /// Its fingerprint, if the seen set has just taken it.
-    taken: Option<u128>,
+    pub taken: Option<u128>,
+}
+
+impl Site {
+    pub fn of(check: Check) -> Self {
+        Self { check, parent: None, sender: None, last: None, taken: None }
+    }
 }
 
 impl Parent {
@@ -45,6 +53,7 @@ impl<M: Model> Hand<'_, '_, M> {
         let Group { successors, ends, notable } = group;
         successors.clear();
         ends.clear();
+        self.courier.parent = None;
         let mut failure = None;
         for &index in rest.iter().take(if needs.lockstep { 1 } else { GROUP }) {
             if needs.lockstep {
@@ -53,7 +62,12 @@ impl<M: Model> Hand<'_, '_, M> {
             let start = successors.len();
             failure = self.worker.expand(first.state + index, successors).err();
             let seen = self.seen();
-            successors[start..].iter().for_each(|successor| seen.prefetch(Key::of(successor.fingerprint)));
+            for key in successors[start..].iter().map(|successor| Key::of(successor.fingerprint)) {
+                match shared.away(key) {
+                    Some(share) => share.sent.prefetch(key),
+                    None => seen.prefetch(key),
+                }
+            }
             ends.push(successors.len());
             if failure.is_some() || successors.len() >= GROUP {
                 break;
@@ -67,7 +81,9 @@ impl<M: Model> Hand<'_, '_, M> {
         let mut count = 0;
         for (at, successor) in successors.iter().enumerate() {
             notable[count] = at as u32;
-            count += usize::from(all | !successor.admitted | !seen.is_recent(Key::of(successor.fingerprint)));
+            let key = Key::of(successor.fingerprint);
+            let known = shared.away(key).map_or_else(|| seen.is_recent(key), |share| share.sent.holds(key));
+            count += usize::from(all | !successor.admitted | !known);
         }
         notable[count] = u32::MAX;
         let (mut start, mut next) = (0, 0);
@@ -87,7 +103,7 @@ impl<M: Model> Hand<'_, '_, M> {
             let fault = failure.take_if(|_| done + 1 == ends.len());
             let mut outcome = Ok(());
             if fault.is_some() || (own.is_empty() && shared.options.check_deadlock) {
-                let site = Site { check: Check::Expand, parent: Some(parent), last: None, taken: None };
+                let site = Site { parent: Some(parent), ..Site::of(Check::Expand) };
                 outcome = self.meet(fault, site).map(drop);
             }
             if outcome.is_ok() && self.graph.is_some() {
@@ -106,10 +122,15 @@ impl<M: Model> Hand<'_, '_, M> {
     #[inline]
     fn successor(&mut self, parent: Parent, own: &[Successor], ordinal: usize) -> Step<()> {
         let (shared, Successor { fingerprint, state, action, admitted, .. }) = (self.shared, own[ordinal]);
-        let new = admitted && self.take(Key::of(fingerprint))?;
+        let key = Key::of(fingerprint);
+        let new = match shared.away(key) {
+            _ if !admitted => false,
+            Some(share) => self.send(share, parent.state, own[ordinal]).map(|()| false)?,
+            None => self.take(key)?,
+        };
         let site = |check| {
             let taken = (new && check == Check::State).then_some(fingerprint);
-            Site { check, parent: Some(parent), last: Some((state, Some(action))), taken }
+            Site { parent: Some(parent), last: Some((state, Some(action))), taken, ..Site::of(check) }
         };
         if shared.needs.lockstep {
             let generated = own[..=ordinal].iter().map(|successor| u64::from(successor.weight)).sum();
@@ -121,7 +142,10 @@ impl<M: Model> Hand<'_, '_, M> {
         {
             sound = self.meet(Some(fault), site(Check::State))?;
         }
-        if new && sound {
+        if new && sound && shared.share.is_some() {
+            self.note_lineage(key, Some(parent.state))?;
+            self.save(state, fingerprint, action, None)?;
+        } else if new && sound {
             self.save(state, fingerprint, action, Some((parent.place, ordinal as u32)))?;
         }
         if let Some(observer) = shared.observer.as_ref().filter(|_| admitted && sound) {
@@ -141,14 +165,11 @@ impl<M: Model> Hand<'_, '_, M> {
     /// Adds a state that has been expanded to the state graph.
     fn record(&mut self, parent: Parent, own: &[Successor]) -> Step<()> {
         match self.label(parent, own) {
-            Ok(full) => {
-                let recorder = self.graph.as_mut().filter(|_| full);
-                Ok(recorder.map_or(Ok(()), |graph| graph.0.flush(&self.shared.store.graph))?)
-            }
+            Ok(true) => self.flush_graph(),
+            Ok(false) => Ok(()),
             Err((fault, last)) => {
                 let last = last.map(|last| (last.state, Some(last.action)));
-                self.meet(Some(fault), Site { check: Check::Atom, parent: Some(parent), last, taken: None })
-                    .map(drop)
+                self.meet(Some(fault), Site { parent: Some(parent), last, ..Site::of(Check::Atom) }).map(drop)
             }
         }
     }
@@ -187,8 +208,7 @@ impl<M: Model> Hand<'_, '_, M> {
     /// Like [`Self::expand`], for states that the model has enumerated as initial.
     pub(super) fn admit(&mut self, first: Parent, rest: &mut &[u32], group: &mut Group) -> Step<()> {
         let (shared, action) = (self.shared, self.shared.model.actions());
-        let site =
-            |state, taken| Site { check: Check::Initial, parent: None, last: Some((state, None)), taken };
+        let site = |state, taken| Site { last: Some((state, None)), taken, ..Site::of(Check::Initial) };
         let mut failure = None;
         group.successors.clear();
         for state in
@@ -211,6 +231,11 @@ impl<M: Model> Hand<'_, '_, M> {
             }
         }
         for &Successor { fingerprint, state, admitted, .. } in &group.successors {
+            // Every host enumerates all initial states.
+            if shared.away(Key::of(fingerprint)).is_some() {
+                *rest = &rest[1..];
+                continue;
+            }
             let new = admitted && self.take(Key::of(fingerprint))?;
             self.tally.initial += 1;
             if shared.needs.lockstep {
@@ -223,6 +248,9 @@ impl<M: Model> Hand<'_, '_, M> {
                 sound = self.meet(Some(fault), site(state, new.then_some(fingerprint)))?;
             }
             if new && sound {
+                if shared.share.is_some() {
+                    self.note_lineage(Key::of(fingerprint), None)?;
+                }
                 self.save(state, fingerprint, action, None)?;
             }
             *rest = &rest[1..];
@@ -265,7 +293,7 @@ impl<M: Model> Hand<'_, '_, M> {
     /// A state that ends the search is not logged, and a checkpoint names its parent as not yet
     /// expanded, so a resumed run meets it again.
     #[cold]
-    fn meet(&mut self, fault: Option<M::Fault>, site: Site) -> Step<bool> {
+    pub(super) fn meet(&mut self, fault: Option<M::Fault>, site: Site) -> Step<bool> {
         let shared = self.shared;
         shared.unless_stopped()?;
         // A candidate may be another member of a class that was checked long ago.
@@ -281,7 +309,8 @@ impl<M: Model> Hand<'_, '_, M> {
         let last = site.taken.or_else(|| self.worker.fingerprint(site.last?.0).ok());
         let length = self.level - u64::from(site.last.is_none());
         let rank = fault.as_ref().map_or(u32::MAX, Fault::rank);
-        let order = (length, rank, last.unwrap_or(0), parent.and_then(|parent| parent.1).unwrap_or(0));
+        let before = parent.and_then(|parent| parent.1).map(Key::of).or(site.sender);
+        let order = (length, rank, Key::of(last.unwrap_or(0)).word(), before.map_or(0, Key::word));
         let goes_on = shared.options.keep_going
             && site.check != Check::Atom
             && fault.as_ref().is_some_and(Fault::is_violation);

@@ -26,9 +26,11 @@ pub(super) struct Parent {
     pub state: u32,
 }
 
+/// The least wins: the trace's length, the fault's rank, and the fingerprints of its last state and the parent.
+pub(super) type Order = (u64, u32, u128, u128);
+
 pub(super) struct Finding<F> {
-    /// The least wins: the trace's length, the fault's rank, the last two states' fingerprints.
-    pub order: (u64, u32, u128, u128),
+    pub order: Order,
     /// `None` for a deadlock.
     pub fault: Option<F>,
     /// With its fingerprint, if it has one.
@@ -42,8 +44,8 @@ pub(super) struct Finding<F> {
 /// A chunk that holds one pooled state. The worker must have no chunk under way.
 pub(crate) fn chunk_of(worker: &mut impl Worker, state: u32) -> Vec<u8> {
     let mut chunk = Vec::new();
-    worker.save(state);
-    worker.finish_chunk(&mut chunk);
+    worker.save(0, state);
+    worker.finish_chunk(0, &mut chunk);
     chunk
 }
 

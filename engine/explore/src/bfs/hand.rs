@@ -1,10 +1,11 @@
 //! One worker's part in a level: it takes chunks, and writes the chunks of the next level.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{PoisonError, RwLockReadGuard};
 
 use trawl_storage::{Draft, Key, Label, Offer, Place, Seen, lock};
 
+use super::cluster::Courier;
 use super::expand::Group;
 use super::finding::{FOREIGN, Parent};
 use super::frontier::Source;
@@ -23,6 +24,7 @@ pub(super) struct Hand<'a, 'h, M: Model + 'a> {
     pub draft: Draft,
     /// If the state graph is recorded: its block under way, and room for the atoms of a state and a step.
     pub graph: Option<(Recorder, Vec<u64>, Vec<u64>)>,
+    pub courier: Courier,
     /// The last chunk that it wrote.
     pub chunk: Vec<u8>,
     /// Held all through a round, but for the moments when the set makes room.
@@ -50,6 +52,7 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
             tally: Tally::new(shared.model.actions()),
             draft: Draft::default(),
             graph: shared.layout().map(|layout| (Recorder::new(layout), layout.words().0, layout.words().1)),
+            courier: Courier::default(),
             chunk: Vec::new(),
             seen: None,
             room: 0,
@@ -67,10 +70,12 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
     pub fn work(&mut self, claimed: &mut dyn FnMut(u32)) {
         self.seen = Some(self.shared.seen.read().unwrap_or_else(PoisonError::into_inner));
         let mut spare = self.spare.take().unwrap_or_default();
-        let worked = self.take_chunks(&mut spare, claimed);
+        let share = self.shared.share.as_ref();
+        let received = share.map_or(Ok(()), |share| self.receive(share));
+        let worked = received.and_then(|()| self.take_chunks(&mut spare, claimed));
         self.spare = Some(spare);
-        let recorded = self.graph.as_mut().map_or(Ok(()), |graph| graph.0.flush(&self.shared.store.graph));
-        for halt in [worked, recorded.map_err(Halt::from), self.flush()].into_iter().filter_map(Result::err) {
+        share.into_iter().for_each(|share| self.post_all(share));
+        for halt in [worked, self.flush_graph(), self.flush()].into_iter().filter_map(Result::err) {
             self.shared.halt(halt);
         }
         self.let_go();
@@ -117,6 +122,9 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
                 }
                 outcome?;
                 claimed(claim.len() as u32);
+                if shared.share.as_ref().is_some_and(|share| share.round_is_over(shared.began.elapsed())) {
+                    shared.pause.store(true, SeqCst);
+                }
             }
             if shared.options.lifo {
                 self.flush()?;
@@ -172,7 +180,7 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
         // A model with effects is not run again for a trace: its states are kept, and links name the action.
         let from = from.map(|(place, ordinal)| (place, if shared.needs.lockstep { action } else { ordinal }));
         self.draft.push(Key::of(fingerprint), action, from);
-        let bytes = self.worker.save(state);
+        let bytes = self.worker.save(0, state);
         if let Some(observer) = &shared.observer {
             self.flush()?;
             lock(observer).state(fingerprint, &self.chunk, self.level);
@@ -197,7 +205,11 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
                 .found(self.level, self.draft.actions().iter().map(|action| (*action as usize, 1)));
         }
         self.chunk.clear();
-        self.worker.finish_chunk(&mut self.chunk);
+        self.worker.finish_chunk(0, &mut self.chunk);
+        if let Some(share) = &shared.share {
+            self.flush_lineage(share)?;
+        }
+        let seen = self.seen.as_deref().ok_or(Halt::Interrupted)?;
         let lifo = shared.options.lifo;
         let label = Label { level: self.level, below: if lifo { shared.frontier.top() } else { (0, 0) } };
         let (keep, head) = (self.level == 1 || shared.needs.lockstep, shared.frontier.outlook(self.index).0);
@@ -206,6 +218,18 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
             shared.frontier.set_top((offset, states));
         }
         Ok(())
+    }
+
+    /// Finishes the state graph's block under way. Of several hosts, the first gathers the graph.
+    pub fn flush_graph(&mut self) -> Step<()> {
+        let (shared, Some((recorder, ..))) = (self.shared, &mut self.graph) else { return Ok(()) };
+        Ok(recorder.flush(|block, nodes| {
+            match shared.share.as_ref().filter(|share| share.seat.index > 0) {
+                Some(share) => drop(shared.pause.fetch_or(share.post_graph(block, nodes), SeqCst)),
+                None => drop(shared.store.graph.append(block, nodes)?),
+            }
+            Ok(())
+        })?)
     }
 
     #[inline(never)]
@@ -228,7 +252,7 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
 
     /// All workers come here when the set is crowded. The first one makes room, once the others have let go.
     #[cold]
-    fn make_room(&mut self) -> Step<()> {
+    pub fn make_room(&mut self) -> Step<()> {
         let shared = self.shared;
         self.flush()?;
         self.let_go();

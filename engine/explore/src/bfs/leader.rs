@@ -79,6 +79,9 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
 
     pub fn lead(mut self) -> Result<Ending<M::Fault>, Error> {
         let shared = self.shared;
+        if let Some(share) = &shared.share {
+            return self.lead_share(share);
+        }
         let searched = self.search();
         self.others.close();
         let halt = match searched {
@@ -122,7 +125,7 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
         if shared.analysis.get().is_some() {
             return self.conclude();
         }
-        let mut level = frontier.level();
+        let level = frontier.level();
         shared.with_seen(Phase::Settling, level + 1, |seen| seen.restore(stop))?;
         if level == 0
             && let Some(fault) = self.enumerate()?
@@ -137,11 +140,8 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
             if frontier.is_faulty() {
                 return Err(Error::Mismatch("it had met a fault that did not come back; start afresh").into());
             }
-            frontier.clear_slots();
-            shared.with_seen(Phase::Settling, level + 1, |seen| seen.end_level(stop))?;
-            let more = frontier.advance(shared.store.queue.chunks())?;
-            level += 1;
-            if level == 1 {
+            let more = self.end_level()?;
+            if frontier.level() == 1 {
                 lock(&shared.status).phase = Phase::Expanding;
                 self.report();
             }
@@ -154,6 +154,20 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
         }
     }
 
+    /// Moves on to the next level, and says whether it has any chunks.
+    pub fn end_level(&mut self) -> Step<bool> {
+        let (shared, frontier) = (self.shared, &self.shared.frontier);
+        frontier.clear_slots();
+        shared
+            .with_seen(Phase::Settling, frontier.level() + 1, |seen| seen.end_level(&shared.options.stop))?;
+        Ok(frontier.advance(shared.store.queue.chunks())?)
+    }
+
+    /// Returns once no other worker is running.
+    pub fn close_round(&mut self) {
+        self.others.close();
+    }
+
     /// A violation that the search went on past is its answer, whatever the graph would say.
     fn conclude(&mut self) -> Step<Ending<M::Fault>> {
         match self.verdict(Ending::Complete)? {
@@ -163,7 +177,7 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
     }
 
     /// Enumerates the initial states here, while the other workers take in the batch before.
-    fn enumerate(&mut self) -> Step<Option<M::Fault>> {
+    pub fn enumerate(&mut self) -> Step<Option<M::Fault>> {
         let shared = self.shared;
         let budget = shared.budget;
         let most = if budget.workers == 1 { 0 } else { budget.plan.buffer * budget.workers / 2 };
@@ -203,10 +217,13 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
         }
     }
 
-    fn round(&mut self) {
+    pub fn round(&mut self) {
         let (shared, others) = (self.shared, &mut self.others);
         if shared.budget.workers == 1 {
             return self.hand.work(&mut |_| {});
+        }
+        if shared.share.as_ref().is_some_and(|share| share.has_mail()) {
+            others.invite();
         }
         let (began, mut done) = (Instant::now(), 0);
         let mut consider = |pace: Option<f64>, done: u64| {
@@ -242,13 +259,13 @@ impl<'scope, 'env, 'h, M: Model> Leader<'scope, 'env, 'h, M> {
         if shared.is_halted() || shared.options.stop.load(SeqCst) || shared.store.is_nearly_full() {
             return Err(Halt::Interrupted);
         }
-        if shared.checkpoint_due.swap(false, SeqCst) {
+        if shared.share.is_none() && shared.checkpoint_due.swap(false, SeqCst) {
             shared.checkpoint()?;
         }
         Ok(())
     }
 
-    fn report(&self) {
+    pub fn report(&self) {
         // The caller's thread listens for as long as this one lives.
         let _ = self.reports.send(self.shared.progress());
     }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::finding::Check;
-use crate::{ActionCounts, Totals, Trace, Widths};
+use crate::{ActionCounts, Progress, Totals, Trace, Widths};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     pub generated: u64,
     pub distinct: u64,
     pub expanded: u64,
@@ -17,8 +17,11 @@ pub(super) struct Ledger {
     pub widths: Widths,
     pub actions: Vec<ActionCounts>,
     pub violations: u64,
+    pub walks: u64,
+    /// Bytes sent to other hosts.
+    pub sent: u64,
     /// Enough to meet the first violation again, since a fault cannot be stored.
-    pub first_violation: Option<(Check, Trace)>,
+    pub(super) first_violation: Option<(Check, Trace)>,
     /// Time in earlier processes.
     pub elapsed: Duration,
 }
@@ -30,14 +33,35 @@ impl Ledger {
     }
 
     pub fn totals(&self) -> Totals {
-        let Self { generated, distinct, initial, depth, .. } = *self;
-        Totals {
-            generated,
-            distinct,
-            initial,
-            queued: distinct.saturating_sub(self.expanded),
-            depth,
-            walks: 0,
+        let Self { generated, distinct, initial, depth, walks, .. } = *self;
+        Totals { generated, distinct, initial, queued: distinct.saturating_sub(self.expanded), depth, walks }
+    }
+
+    /// The part of a report that is counted here.
+    pub fn progress(&self) -> Progress {
+        Progress {
+            totals: self.totals(),
+            elapsed_before: self.elapsed,
+            widths: self.widths.clone(),
+            actions: self.actions.clone(),
+            violations: self.violations,
+            sent: self.sent,
+            ..Progress::default()
+        }
+    }
+
+    /// Takes in another host's counts.
+    pub fn add(&mut self, other: &Self) {
+        self.generated += other.generated;
+        self.distinct += other.distinct;
+        self.expanded += other.expanded;
+        self.initial += other.initial;
+        self.sent += other.sent;
+        self.depth = self.depth.max(other.depth);
+        self.widths.add_all(&other.widths);
+        for (own, other) in self.actions.iter_mut().zip(&other.actions) {
+            own.generated += other.generated;
+            own.distinct += other.distinct;
         }
     }
 
@@ -61,6 +85,8 @@ impl Ledger {
     pub fn absorb(&mut self, tally: &mut Tally) {
         self.expanded += std::mem::take(&mut tally.expanded);
         self.generated += std::mem::take(&mut tally.initial);
+        self.walks += std::mem::take(&mut tally.walks);
+        self.depth = self.depth.max(tally.longest);
         for action in tally.touched.drain(..) {
             let generated = std::mem::take(&mut tally.generated[action as usize]);
             self.actions[action as usize].generated += generated;
@@ -69,10 +95,14 @@ impl Ledger {
     }
 }
 
-pub(super) struct Tally {
+#[derive(Default)]
+pub(crate) struct Tally {
     pub expanded: u64,
     /// Initial states generated.
     pub initial: u64,
+    /// In a simulation: the walks begun, and the most states in one.
+    pub walks: u64,
+    pub longest: u64,
     generated: Vec<u64>,
     /// The actions with a count, so that a narrow level does not pay for all the others.
     touched: Vec<u32>,
@@ -80,7 +110,7 @@ pub(super) struct Tally {
 
 impl Tally {
     pub fn new(actions: u32) -> Self {
-        Self { expanded: 0, initial: 0, generated: vec![0; actions as usize], touched: Vec::new() }
+        Self { generated: vec![0; actions as usize], ..Self::default() }
     }
 
     #[inline]

@@ -5,6 +5,7 @@
 
 mod analyse;
 mod checkpoint;
+mod cluster;
 mod crew;
 mod expand;
 mod finding;
@@ -20,13 +21,17 @@ use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
-use trawl_storage::{Apart, RunDir, Seen, Store, lock};
+use trawl_storage::{Apart, Key, RunDir, Seen, Store, lock};
 
 use self::checkpoint::Line;
+pub use self::cluster::deal;
+pub(crate) use self::cluster::is_sole_share;
+use self::cluster::{SavedShare, Seat, Share};
 use self::crew::Crew;
 use self::finding::{Check, Finding};
+pub(crate) use self::finding::{FOREIGN, chunk_of};
 use self::frontier::{Frontier, Remaining};
-use self::ledger::{Ledger, Tally};
+pub(crate) use self::ledger::{Ledger, Tally};
 pub(crate) use self::threads::run;
 use crate::budget::{Budget, resident};
 use crate::ctl::{Answer, Query};
@@ -70,6 +75,7 @@ struct Kind {
     /// The counts of state and step atoms, if the state graph is recorded.
     atoms: Option<(u32, u32)>,
     query: Option<String>,
+    seat: Option<Seat>,
 }
 
 /// The search's part of a checkpoint.
@@ -80,6 +86,7 @@ struct Saved {
     remaining: Remaining,
     /// Present once the search is complete and its graph is being analysed.
     analysis: Option<Analysis>,
+    share: Option<SavedShare>,
 }
 
 /// What progress reports say beside the counts.
@@ -109,6 +116,8 @@ struct Shared<'h, M: Model> {
     began: Instant,
     dir: &'h RunDir,
     observer: Option<Mutex<&'h mut (dyn Observer + Send)>>,
+    /// Present if the search is spread over hosts.
+    share: Option<Share<'h>>,
     /// Workers leave the round soon after this is set.
     pause: AtomicBool,
     /// The seen set has no room left.
@@ -138,10 +147,16 @@ struct Shared<'h, M: Model> {
     status: Mutex<Status>,
 }
 
-impl<M: Model> Shared<'_, M> {
+impl<'h, M: Model> Shared<'h, M> {
     #[inline]
     fn is_paused(&self) -> bool {
         self.pause.load(Relaxed) || self.options.stop.load(Relaxed) || self.store.is_nearly_full()
+    }
+
+    /// This host's share, if another host owns the key.
+    #[inline(always)]
+    fn away(&self, key: Key) -> Option<&Share<'h>> {
+        self.share.as_ref().filter(|share| !share.seat.owns(key))
     }
 
     fn is_halted(&self) -> bool {
@@ -211,13 +226,13 @@ impl<M: Model> Shared<'_, M> {
 
     fn progress(&self) -> Progress {
         let (memory, (disk, peak_disk)) = (resident(), self.store.disk_bytes());
-        let (ledger, status) = (lock(&self.ledger), lock(&self.status));
+        let own = lock(&self.ledger).clone();
+        let (ledger, status) =
+            (if let Some(share) = &self.share { share.total(own) } else { own }, lock(&self.status));
         Progress {
             phase: status.phase,
-            totals: ledger.totals(),
             resumed: status.resumed,
             elapsed: self.began.elapsed(),
-            elapsed_before: ledger.elapsed,
             workers: self.budget.workers,
             memory,
             disk,
@@ -225,10 +240,8 @@ impl<M: Model> Shared<'_, M> {
             spilled: status.spilled,
             checkpoints: status.checkpoints,
             last_checkpoint: status.last_checkpoint,
-            widths: ledger.widths.clone(),
-            actions: ledger.actions.clone(),
-            violations: ledger.violations,
             notices: status.notices.clone(),
+            ..ledger.progress()
         }
     }
 }

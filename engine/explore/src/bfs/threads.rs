@@ -9,19 +9,21 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
 use trawl_storage::{Apart, Found, RunDir, Store, lock};
 
 use super::checkpoint::Line;
+use super::cluster::{Seat, Share, agree_on_checkpoint};
 use super::frontier::{Frontier, Remaining};
 use super::leader::Leader;
 use super::ledger::Ledger;
 use super::{Goal, Halt, Kind, Passed, Saved, Shared, Status};
-use crate::budget::Budget;
+use crate::budget::{Budget, Traffic};
 use crate::ctl::Answer;
-use crate::{Error, Hooks, Model, Notice, Options, Outcome, Phase, Progress};
+use crate::{Error, Hooks, Model, Notice, Options, Outcome, Peers, Phase, Progress};
 
 const TICK: Duration = Duration::from_millis(100);
 
 pub(crate) fn run<'h, M: Model>(
     model: &M,
     goal: Goal<'_>,
+    peers: Option<&mut dyn Peers>,
     dir: &RunDir,
     options: &Options,
     hooks: Hooks<'h, M::Fault>,
@@ -33,9 +35,9 @@ pub(crate) fn run<'h, M: Model>(
         violation: violation.as_mut().map(|hook| hook as _),
         observer: observer.map(|observer| observer as _),
     };
-    let shared = &open(model, goal, dir, options, hooks)?;
+    let shared = &open(model, goal, peers.map(|peers| peers as _), dir, options, hooks)?;
     let ending = thread::scope(|scope| {
-        let ((reports, reported), (snapshots, to_commit), (commits, committed)) =
+        let ((reports, reported), (jobs, to_commit), (commits, committed)) =
             (unbounded(), unbounded(), unbounded());
         let keeper_reports = reports.clone();
         let keeper = thread::Builder::new().name("keeper".into());
@@ -44,7 +46,7 @@ pub(crate) fn run<'h, M: Model>(
             .map_err(Error::Thread)?;
         let leader = evaluator(shared, 0).spawn_scoped(scope, move || {
             let _guard = Guard(shared, true);
-            *lock(&shared.keeper) = Some(Line { snapshots, committed, committing: false });
+            *lock(&shared.keeper) = Some(Line { jobs, committed, committing: false });
             Leader::new(shared, scope, reports).lead()
         });
         let leader = leader.map_err(Error::Thread)?;
@@ -77,25 +79,54 @@ impl<M: Model> Drop for Guard<'_, '_, M> {
 fn open<'h, M: Model>(
     model: &'h M,
     goal: Goal<'h>,
+    mut peers: Option<&'h mut dyn Peers>,
     dir: &'h RunDir,
     options: &'h Options,
     hooks: Hooks<'h, M::Fault>,
 ) -> Result<Shared<'h, M>, Error> {
     let (began, needs, origin) = (Instant::now(), model.needs(), options.tuning.origin);
-    let budget = Budget::new(model, options, hooks.observer.is_some())?;
+    let seat = peers.as_ref().map(|peers| Seat { index: peers.index(), hosts: peers.hosts() });
+    let traffic = seat.map(|seat| Traffic::within(options.memory, seat.hosts)).unwrap_or_default();
+    let rest = Options { memory: options.memory.saturating_sub(traffic.memory), ..options.clone() };
+    let budget = Budget::new(model, &rest, hooks.observer.is_some()).map_err(|error| match error {
+        Error::BudgetTooSmall { needed, workers, .. } if seat.is_some() => Error::BudgetTooSmall {
+            given: options.memory,
+            needed: (needed + traffic.memory) * 5 / 4,
+            workers,
+        },
+        error => error,
+    })?;
+    if let Some(peers) = &mut peers {
+        let solitary = [
+            (needs.lockstep, "a model that uses registers or running totals"),
+            (options.lifo, "a search of the newest state first"),
+            (options.keep_going, "a search that goes on past violations"),
+            (hooks.observer.is_some(), "a dump of the state graph"),
+        ];
+        solitary.iter().find(|(is, _)| *is).map_or(Ok(()), |(_, what)| Err(Error::NeedsOneHost(what)))?;
+        agree_on_checkpoint(*peers, dir)?;
+    }
     let (atoms, query) = match goal {
         Goal::Ctl(query) => (Some((query.atoms().len() as u32, 0)), Some(query.text.clone())),
         _ => (model.liveness().map(|liveness| (liveness.state_atoms, liveness.step_atoms)), None),
     };
-    let kind = Kind { actions: model.actions(), lockstep: needs.lockstep, lifo: options.lifo, atoms, query };
+    let kind =
+        Kind { actions: model.actions(), lockstep: needs.lockstep, lifo: options.lifo, atoms, query, seat };
     let (store, seen, found) = Store::open::<Saved>(dir, budget.plan)?;
     let mut status = Status::default();
-    let Saved { mut ledger, remaining, analysis, .. } = match found {
+    let Saved { mut ledger, remaining, analysis, share, .. } = match found {
         Found::Checkpoint(saved, _) if saved.kind.lifo != kind.lifo => {
             return Err(Error::Mismatch("it expands states in another order"));
         }
         Found::Checkpoint(saved, _) if saved.kind.query != kind.query => {
             return Err(Error::Mismatch("it was taken for another formula"));
+        }
+        Found::Checkpoint(saved, _) if saved.kind.seat != seat => {
+            let alone = Error::Mismatch("it was taken by a search without other hosts");
+            return Err(saved
+                .kind
+                .seat
+                .map_or(alone, |Seat { index, hosts }| Error::OtherSeat { index, hosts }));
         }
         Found::Checkpoint(saved, _) if saved.kind != kind => {
             return Err(Error::Mismatch("it is of another model"));
@@ -108,7 +139,8 @@ fn open<'h, M: Model>(
         Found::Nothing | Found::Remains => {
             status.notices.extend(matches!(found, Found::Remains).then_some(Notice::StartedOver));
             let remaining = Remaining { chunks: origin..origin, queued: origin, ..Remaining::default() };
-            Saved { kind: kind.clone(), ledger: Ledger::new(kind.actions, origin), remaining, analysis: None }
+            let ledger = Ledger::new(kind.actions, origin);
+            Saved { kind: kind.clone(), ledger, remaining, analysis: None, share: None }
         }
     };
     if remaining.level == 0 {
@@ -118,6 +150,7 @@ fn open<'h, M: Model>(
         status.phase = if analysis.is_some() { Phase::Analysing } else { Phase::Expanding };
     }
     status.spilled = seen.spilled();
+    let join = |peers| Share::new(peers, share.unwrap_or_default(), traffic.allowance, traffic.cache);
     Ok(Shared {
         model,
         goal,
@@ -128,6 +161,7 @@ fn open<'h, M: Model>(
         began,
         dir,
         observer: hooks.observer.map(Mutex::new),
+        share: peers.map(join).transpose()?,
         pause: false.into(),
         crowded: false.into(),
         tick: 0.into(),

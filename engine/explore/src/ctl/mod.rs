@@ -36,5 +36,5 @@ pub fn check<M: Model>(
     options: &Options,
     hooks: Hooks<'_, M::Fault>,
 ) -> Result<(Outcome<M::Fault>, Option<Answer>), Error> {
-    crate::bfs::run(model, Goal::Ctl(query), dir, options, hooks)
+    crate::bfs::run(model, Goal::Ctl(query), None, dir, options, hooks)
 }

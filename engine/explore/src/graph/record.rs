@@ -96,14 +96,15 @@ impl Recorder {
         self.nodes.len() + self.edges.len() >= BLOCK_BYTES
     }
 
-    pub fn flush(&mut self, log: &Log) -> Result<()> {
+    /// Hands `write` the block, if it has any nodes, and their count.
+    pub fn flush(&mut self, write: impl FnOnce(&[u8], u32) -> Result<()>) -> Result<()> {
         self.begin_node();
         let count = (self.nodes.len() - 4) / self.layout.node();
         if count > 0 {
             self.nodes[..4].copy_from_slice(&std::mem::take(&mut self.closed).to_le_bytes());
             self.nodes.append(&mut self.edges);
             self.nodes.append(&mut self.places);
-            log.append(&self.nodes, count as u32)?;
+            write(&self.nodes, count as u32)?;
             self.nodes.truncate(4);
         }
         Ok(())

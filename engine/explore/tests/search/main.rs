@@ -4,6 +4,7 @@ mod ctl;
 mod exploring;
 mod fake_disk;
 mod faults;
+mod hosts;
 mod liveness;
 mod toy;
 

@@ -190,14 +190,14 @@ impl Model for Toy {
     }
 
     fn worker(&self, _: usize, _: usize) -> ToyWorker<'_> {
-        ToyWorker { toy: self, pool: Vec::new(), chunk: Vec::new() }
+        ToyWorker { toy: self, pool: Vec::new(), chunks: Default::default() }
     }
 }
 
 pub struct ToyWorker<'a> {
     toy: &'a Toy,
     pool: Vec<u64>,
-    chunk: Vec<u8>,
+    chunks: [Vec<u8>; 8],
 }
 
 impl Worker for ToyWorker<'_> {
@@ -217,13 +217,13 @@ impl Worker for ToyWorker<'_> {
         Some(start..self.pooled())
     }
 
-    fn save(&mut self, state: u32) -> usize {
-        self.chunk.extend(self.pool[state as usize].to_le_bytes());
-        self.chunk.len()
+    fn save(&mut self, chunk: usize, state: u32) -> usize {
+        self.chunks[chunk].extend(self.pool[state as usize].to_le_bytes());
+        self.chunks[chunk].len()
     }
 
-    fn finish_chunk(&mut self, out: &mut Vec<u8>) {
-        out.append(&mut self.chunk);
+    fn finish_chunk(&mut self, chunk: usize, out: &mut Vec<u8>) {
+        out.append(&mut self.chunks[chunk]);
     }
 
     fn fingerprint(&mut self, state: u32) -> Result<u128, Bad> {
@@ -235,17 +235,14 @@ impl Worker for ToyWorker<'_> {
     }
 
     fn expand(&mut self, state: u32, out: &mut Vec<Successor>) -> Result<(), Bad> {
-        (0..self.toy.actions).try_for_each(|action| self.expand_action(state, action, out))
-    }
-
-    #[inline]
-    fn expand_action(&mut self, state: u32, action: u32, out: &mut Vec<Successor>) -> Result<(), Bad> {
         let (toy, from) = (self.toy, self.pool[state as usize]);
-        toy.check(action == 0 || (toy.evaluates)(from), Bad::Error)?;
-        if let Some(next) = (toy.next)(from, action.into()) {
-            let (fingerprint, admitted) = (toy.fingerprint(next), (toy.admits)(next));
-            out.push(Successor { fingerprint, state: self.pooled(), action, weight: 1, admitted });
-            self.pool.push(next);
+        for action in 0..toy.actions {
+            toy.check(action == 0 || (toy.evaluates)(from), Bad::Error)?;
+            if let Some(next) = (toy.next)(from, action.into()) {
+                let (fingerprint, admitted) = (toy.fingerprint(next), (toy.admits)(next));
+                out.push(Successor { fingerprint, state: self.pooled(), action, weight: 1, admitted });
+                self.pool.push(next);
+            }
         }
         Ok(())
     }

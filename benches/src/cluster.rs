@@ -1,0 +1,122 @@
+//! Runs each model on several processes over the loopback interface, with kills if asked.
+
+use std::fs;
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bytesize::ByteSize;
+use clap::Args;
+
+use crate::Selection;
+use crate::case::Case;
+use crate::measure::{self, Measurement, Trawl};
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    selection: Selection,
+    /// Processes, each with --workers workers
+    #[arg(long, default_value_t = 2)]
+    hosts: usize,
+    /// Each process's budget; a run that exceeds it fails
+    #[arg(long)]
+    memory: Option<ByteSize>,
+    /// Also run one process with as many workers as all have, and give the slowdown against it
+    #[arg(long)]
+    compare: bool,
+    /// First kill a random process this often, with a checkpoint every 100 ms
+    #[arg(long, default_value_t = 0)]
+    kills: u32,
+    /// The longest time from a start to its kill, in seconds
+    #[arg(long, default_value_t = 1.0)]
+    longest: f64,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    println!(
+        "| Model | States | Time | Peak memory | Bytes sent/state | Resumed at | One process | Slowdown |"
+    );
+    println!("|---|{}", "---:|".repeat(7));
+    let mut failed = 0;
+    for case in &options.selection.cases()? {
+        let row = options.row(case).unwrap_or_else(|error| {
+            failed += 1;
+            format!("failed: {error:#}")
+        });
+        println!("| {} | {row} |", case.id);
+    }
+    ensure!(failed == 0, "{failed} rows failed");
+    Ok(())
+}
+
+impl Options {
+    fn row(&self, case: &Case) -> Result<String> {
+        let (scratch, mut random) = (self.selection.scratch()?, fastrand::Rng::with_seed(1));
+        for _ in 0..self.kills {
+            self.kill_one(case, scratch.path(), &mut random)?;
+        }
+        let runs = self.finish(case, scratch.path())?;
+        runs.iter().try_for_each(|run| case.judge(&run.answer))?;
+        let peak = ByteSize(runs.iter().map(|run| run.peak_memory).max().unwrap_or_default());
+        ensure!(self.memory.is_none_or(|memory| peak <= memory), "a host used {peak}");
+        let (answer, seconds) = (&runs[0].answer, runs.iter().map(|run| run.seconds).fold(0.0, f64::max));
+        let sent = answer.sent as f64 / answer.distinct.max(1) as f64;
+        let mut row =
+            format!("{} | {seconds:.2} s | {peak} | {sent:.1} | {} |", answer.distinct, answer.resumed_at);
+        if self.compare {
+            let trawl = Trawl { workers: self.hosts * self.selection.workers, ..self.selection.trawl()? };
+            let dir = scratch.path().join("alone");
+            let alone = measure::trawl(&mut trawl.check(case, &dir, self.memory)?, &dir)?;
+            case.judge(&alone.answer)?;
+            row += &format!(" {:.2} s | {:.2}", alone.seconds, seconds / alone.seconds);
+        }
+        Ok(row)
+    }
+
+    /// One command for each host, on ports that are free now.
+    fn commands(&self, case: &Case, scratch: &Path) -> Result<Vec<Command>> {
+        let listeners =
+            (0..self.hosts).map(|_| TcpListener::bind("127.0.0.1:0")).collect::<Result<Vec<_>, _>>()?;
+        let lines = listeners.iter().map(|listener| Ok(format!("{}\n", listener.local_addr()?)));
+        let (hosts, secret) = (scratch.join("hosts"), scratch.join("secret"));
+        fs::write(&hosts, lines.collect::<Result<String>>()?)?;
+        fs::write(&secret, format!("{:032x}", fastrand::u128(..)))?;
+        let command = |index: usize| {
+            let mut command =
+                self.selection.trawl()?.check(case, &scratch.join(index.to_string()), self.memory)?;
+            command.arg("--hosts").arg(&hosts).arg("--secret-file").arg(&secret);
+            command.args(["--host-index", &index.to_string()]);
+            Ok(command)
+        };
+        (0..self.hosts).map(command).collect()
+    }
+
+    fn kill_one(&self, case: &Case, scratch: &Path, random: &mut fastrand::Rng) -> Result<()> {
+        let mut children = Vec::new();
+        for mut command in self.commands(case, scratch)? {
+            command.args(["--checkpoint-every", "100ms", "--join-time", "3s"]);
+            children.push(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
+        }
+        thread::sleep(Duration::from_secs_f64(self.longest * random.f64()));
+        let mut victim = children.swap_remove(random.usize(..self.hosts));
+        victim.kill().and_then(|()| victim.wait())?;
+        children.iter_mut().try_for_each(|child| {
+            let status = child.wait()?;
+            (status.code() == Some(3))
+                .then_some(())
+                .with_context(|| format!("after a kill, a host ended with {status}"))
+        })
+    }
+
+    fn finish(&self, case: &Case, scratch: &Path) -> Result<Vec<Measurement>> {
+        thread::scope(|scope| {
+            let start = |mut command| scope.spawn(move || measure::trawl(&mut command, scratch));
+            let hosts: Vec<_> = self.commands(case, scratch)?.into_iter().map(start).collect();
+            hosts.into_iter().map(|host| host.join().ok().context("a thread has panicked")?).collect()
+        })
+    }
+}

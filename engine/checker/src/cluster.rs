@@ -1,0 +1,72 @@
+//! A check on several hosts: joining them, and dealing a stopped run out anew.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use trawl_cluster::{Error, Identity, Network};
+use trawl_explore::RunDir;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::guided::Guided;
+use crate::session::{Session, on_large_stack};
+use crate::store::{self, MODEL, StoredModel};
+use crate::{Kind, Options, Problem, Result, Strategy, Variation, search};
+
+impl From<Error> for Box<Problem> {
+    fn from(error: Error) -> Self {
+        let kind = match error {
+            Error::Setup(_) | Error::Refused { .. } => Kind::Usage,
+            Error::Differs { .. } => Kind::Changed,
+            Error::Missing { .. } => Kind::HostLost,
+            Error::Stopped => Kind::Interrupted,
+        };
+        Problem::new(kind, error.to_string())
+    }
+}
+
+/// Joins the other hosts, if there are any, and takes over host 0's seed.
+pub(crate) fn join(model: &mut StoredModel, dir: &RunDir, options: &Options) -> Result<Option<Network>> {
+    let Some(roster) = &options.cluster else { return Ok(None) };
+    let variation = Variation { seed: None, ..model.request.variation.clone() };
+    if variation.strategy != Strategy::Exhaustive || variation.ctl.is_some() {
+        return Err(Problem::usage("only a breadth-first check can run on several hosts"));
+    }
+    let files: Vec<_> = model.files.iter().map(|file| xxh3_64(&file.bytes)).collect();
+    let identity = Identity {
+        model: xxh3_64(&serde_json::to_vec(&(files, variation, &model.texts)).unwrap_or_default()),
+        seed: model.seed,
+        seed_is_fixed: model.request.variation.seed.is_some() || dir.has_checkpoint()?,
+    };
+    let listener = options.clone();
+    let (network, seed) =
+        trawl_cluster::join(roster, identity, &options.stop, Arc::new(move |text| listener.warn(text)))?;
+    if std::mem::replace(&mut model.seed, seed) != seed {
+        store::put(dir, MODEL, model)?;
+    }
+    Ok(Some(network))
+}
+
+/// Deals the stopped run that `from` hold, one directory for each of its hosts, into the new directories
+/// `to`. Host `i` then resumes from `to[i]`. The old directories can still be resumed, or removed.
+pub fn deal(from: &[PathBuf], to: &[PathBuf], options: &Options) -> Result<()> {
+    let read = |dir: &PathBuf| store::get::<StoredModel>(dir, MODEL)?.ok_or_else(|| store::no_run(dir));
+    let models = from.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let (Some(stored), false) = (models.first(), to.is_empty()) else {
+        return Err(Problem::usage("name the old directories and the new ones"));
+    };
+    if let Some(dir) = to.iter().find(|dir| store::holds_files(dir)) {
+        let problem = Problem::usage(format!("{} holds a run already", dir.display()));
+        return Err(problem.with_help("name a new directory, or remove that run with `trawl clean`"));
+    }
+    let open = |dirs: &[PathBuf]| dirs.iter().map(|dir| Ok(RunDir::open(dir)?)).collect::<Result<Vec<_>>>();
+    let (from, to) = (open(from)?, open(to)?);
+    let dealt = on_large_stack(|| {
+        let session = Session::reload(stored, &[], options)?;
+        let settings = session.settings(options);
+        let model = search::prepare(&session, &settings, options)?;
+        let guided = Guided::new(&session, &model, settings.memory, options)?;
+        to.iter().try_for_each(|dir| store::put(dir, MODEL, stored))?;
+        Ok(trawl_explore::deal(&guided, &from, &to, &search::plan(&session, &settings, options))?)
+    });
+    dealt.inspect_err(|_| to.iter().for_each(|dir| drop(dir.clear())))
+}

@@ -1,0 +1,70 @@
+//! Who the hosts are, and the secret that they share.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use blake2::{Blake2s256, Digest};
+
+use crate::Error;
+
+/// Whoever records a handshake can try secrets against it at leisure.
+const LEAST_SECRET: usize = 16;
+const MOST_HOSTS: usize = 1024;
+
+#[derive(Clone)]
+pub struct Roster {
+    pub(crate) addresses: Vec<String>,
+    pub(crate) index: usize,
+    pub(crate) key: [u8; 32],
+    /// How long to wait for all hosts to appear.
+    pub(crate) patience: Duration,
+}
+
+impl Roster {
+    /// `hosts` has one `host:port` a line, and `index` counts them from 0. Blank lines and those that
+    /// start with `#` are left out.
+    pub fn read(hosts: &Path, index: usize, secret: &Path, patience: Duration) -> Result<Self, Error> {
+        let unreadable =
+            |path: &Path, cause| Error::Setup(format!("cannot read {}: {cause}", path.display()));
+        let refuse = |why: String| Err(Error::Setup(why));
+        let text = fs::read_to_string(hosts).map_err(|cause| unreadable(hosts, cause))?;
+        let (file, mut addresses) = (hosts.display(), Vec::new());
+        for (line, number) in text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..) {
+            let parts = line.rsplit_once(':').filter(|(host, _)| !host.is_empty());
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            } else if !parts.is_some_and(|(_, port)| matches!(port.parse::<u16>(), Ok(1..))) {
+                return refuse(format!("{file}:{number}: expected host:port"));
+            } else if addresses.len() == MOST_HOSTS {
+                return refuse(format!("{file} lists more than {MOST_HOSTS} hosts"));
+            } else if addresses.iter().any(|other| other == line) {
+                return refuse(format!("{file}:{number}: {line} is listed twice"));
+            }
+            addresses.push(line.to_owned());
+        }
+        if index >= addresses.len() {
+            let count = addresses.len();
+            return refuse(format!(
+                "{file} lists {count} host(s), counted from 0, so there is no host {index}"
+            ));
+        }
+        let bytes = fs::read(secret).map_err(|cause| unreadable(secret, cause))?;
+        if bytes.trim_ascii().len() < LEAST_SECRET {
+            return refuse(format!(
+                "the secret in {} is shorter than {LEAST_SECRET} bytes",
+                secret.display()
+            ));
+        }
+        Ok(Self { addresses, index, key: Blake2s256::digest(bytes.trim_ascii()).into(), patience })
+    }
+
+    /// This host's number.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    pub(crate) fn name(&self, host: usize) -> String {
+        format!("host {host} ({})", self.addresses[host])
+    }
+}

@@ -1,0 +1,139 @@
+//! Several processes on the loopback interface.
+
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
+use std::process::Child;
+
+use rustix::process::Signal;
+
+use crate::support::{FAILS, Finished, PASSES, Project, TRAWL};
+
+/// Writes the file `hosts` with free ports, and the secret.
+fn enlist(project: &Project, hosts: usize) -> Vec<String> {
+    let listeners: Vec<_> = (0..hosts).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
+    let addresses: Vec<_> =
+        listeners.iter().map(|listener| listener.local_addr().unwrap().to_string()).collect();
+    project.write("hosts", &format!("\u{feff}# The hosts\r\n{}", addresses.join("\r\n")));
+    project.write("secret", "a secret that is long enough\n");
+    addresses
+}
+
+fn on_host(line: &str, index: usize) -> String {
+    let secret = if line.contains("--secret-file") { "" } else { " --secret-file secret" };
+    format!("{line} --hosts hosts --host-index {index}{secret} --memory 256MiB")
+        .replace('%', &index.to_string())
+}
+
+fn spawn(project: &Project, line: &str, index: usize) -> Child {
+    project.command(TRAWL, &on_host(line, index).split(' ').collect::<Vec<_>>()).spawn().unwrap()
+}
+
+fn wait(child: Child, status: i32) -> Finished {
+    let run = Finished::from(child.wait_with_output().unwrap());
+    assert_eq!(run.status, Some(status), "{run}");
+    run
+}
+
+fn run_all(project: &Project, hosts: usize, line: &str, status: i32) -> Vec<Finished> {
+    enlist(project, hosts);
+    let children: Vec<_> = (0..hosts).map(|index| spawn(project, line, index)).collect();
+    children.into_iter().map(|child| wait(child, status)).collect()
+}
+
+#[test]
+fn all_hosts_give_one_machines_answer() {
+    for run in run_all(&Project::counting(PASSES), 3, "check Count --json", 0) {
+        assert_eq!((run.json()["distinct"].as_u64(), run.json()["depth"].as_u64()), (Some(16), Some(7)));
+    }
+    let runs = run_all(&Project::counting(FAILS), 2, "check Count", 12);
+    runs[0].prints(&["Invariant Small is violated", "State 3: IncX(1)"]);
+    assert_eq!(runs[1].stdout, "");
+}
+
+#[test]
+fn liveness_is_checked() {
+    let project = Project::counting(&format!("{PASSES} PROPERTY Ends"));
+    for run in run_all(&project, 2, "check Count --json", 13) {
+        assert_eq!(run.json()["loop"]["stuttering"], true);
+    }
+}
+
+/// Host 0 prints far more than a pipe holds, so the search cannot finish before the test reads on.
+const TALKS: &str = r#"---- MODULE Talks ----
+EXTENDS Naturals, TLC
+VARIABLES a, b
+Init == a = 0 /\ b = 0
+Next == /\ PrintT(<<"a line of some length that fills the pipe", a + b>>)
+        /\ (a' = (a + 1) % 100 /\ b' = b) \/ (b' = (b + 1) % 100 /\ a' = a)
+====
+"#;
+
+fn silent(project: &Project, line: &str, index: usize) -> Child {
+    let line = on_host(line, index);
+    let mut command = project.command(TRAWL, &line.split(' ').collect::<Vec<_>>());
+    command.stderr(std::process::Stdio::null()).spawn().unwrap()
+}
+
+fn talking(hosts: usize) -> (Project, Vec<String>) {
+    let project = Project::new();
+    project.write("Talks.tla", TALKS);
+    project.write("Talks.cfg", "INIT Init NEXT Next");
+    let addresses = enlist(&project, hosts);
+    (project, addresses)
+}
+
+#[test]
+fn a_stopped_run_is_dealt_out_and_resumed() {
+    let (project, _) = talking(3);
+    let others = [1, 2].map(|index| silent(&project, "check Talks --dir old%", index));
+    let first = project.start(&on_host("check Talks --dir old%", 0), "30>>");
+    assert_eq!(first.signal(Signal::TERM).status, Some(3));
+    others.into_iter().for_each(|other| drop(wait(other, 3)));
+    project.trawl("resume old1", 151).says("host 1 of 3");
+    project.trawl("deal old0 old1 --to new0 new1", 2).says("each host");
+    project.trawl("deal old2 old0 old1 --to new0 new1", 0);
+    project.trawl("deal old0 old1 old2 --to one", 0);
+    enlist(&project, 2);
+    let resumed = [0, 1].map(|index| silent(&project, "resume new% --json", index)).map(|host| wait(host, 0));
+    for json in resumed.iter().chain([&project.trawl("resume one --json", 0)]).map(Finished::json) {
+        assert_eq!((json["distinct"].as_u64(), json["depth"].as_u64()), (Some(10_000), Some(199)));
+        assert!(json["resumed_at"].as_u64() > Some(100));
+    }
+}
+
+#[test]
+fn a_dead_host_is_named_and_junk_is_not_fatal() {
+    let (project, addresses) = talking(2);
+    let other = silent(&project, "check Talks --json", 1);
+    let first = project.start(&on_host("check Talks", 0), "30>>");
+    TcpStream::connect(&addresses[1]).unwrap().write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
+    first.signal(Signal::KILL);
+    let error = wait(other, 3).json()["error"].to_string();
+    assert!(error.contains(&format!("host 0 ({}) is lost", addresses[0])), "{error}");
+    for host in [0, 1].map(|index| silent(&project, "resume --json", index)) {
+        assert_eq!(wait(host, 0).json()["distinct"], 10_000);
+    }
+}
+
+#[test]
+fn strangers_and_absentees_are_named() {
+    let project = Project::counting(PASSES);
+    enlist(&project, 2);
+    project.write("wrong", "another secret of some length");
+    let first = spawn(&project, "check Count", 0);
+    wait(spawn(&project, "check Count --secret-file wrong", 1), 2).says("refused this host's secret");
+    wait(spawn(&project, "check Count --no-deadlock", 1), 151).says("host 0").says("another model");
+    wait(first, 151).says("not a host with this run's secret").says("host 1");
+    wait(spawn(&project, "check Count --join-time 100ms", 1), 3).says("host 0").says("did not join");
+}
+
+#[test]
+fn a_bad_roster_is_refused_with_its_place() {
+    let project = Project::counting(PASSES);
+    enlist(&project, 2);
+    project.trawl(&on_host("check Count", 2), 2).says("no host 2");
+    project.write("secret", "short");
+    project.trawl(&on_host("check Count", 0), 2).says("shorter than");
+    project.write("hosts", "127.0.0.1:7000\n127.0.0.1\n");
+    project.trawl(&on_host("check Count", 0), 2).says("hosts:2: expected host:port");
+}
