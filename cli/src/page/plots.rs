@@ -46,7 +46,7 @@ fn plot(title: &str, across: &str, points: Vec<(f64, u64)>) -> Option<String> {
         .ok()?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .max_light_lines(1)
         .x_labels(5)
         .y_labels(5)
         .x_desc(across)

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use trawl_model::{DefId, ExprKind, Program};
 use trawl_syntax::Span;
 
 use crate::failure::Failure;
-use crate::ir::{Code, Op, Ref, SEARCH, VARIABLES};
+use crate::ir::{Code, Node, Op, Ref, SEARCH, VARIABLES};
 use crate::lower::{Check, Ctx, Lowerer, Move, Place, Temporal};
 use crate::machine::Shared;
 use crate::optimise::Optimiser;
@@ -218,6 +218,9 @@ impl Compiled {
         if shared.settings.engine != Engine::Plain {
             code = optimised(&code, &reused, roots);
         }
+        if let Some(view) = &mut behaviour.view {
+            *view = Arc::new(Node { reads: code.resolve(&view.reads), ..view.with_op(view.op.clone()) });
+        }
         let profile = shared.settings.profile.then(|| {
             let mut prober = Prober::default();
             let actions = behaviour
@@ -296,6 +299,10 @@ impl Compiled {
 
     pub fn init(&self) -> Option<&Ref> {
         self.init.as_ref()
+    }
+
+    pub fn view(&self) -> Option<&Ref> {
+        self.view.as_ref()
     }
 
     pub fn tests(&self) -> &[Test] {

@@ -2,13 +2,14 @@
 //! bar recursive ones, and every name a numbered slot.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 use trawl_syntax::Span;
 
 use crate::failure::Failure;
 use crate::library::Native;
+use crate::machine::Machine;
 use crate::word::{Hash, Val};
 
 pub type Slot = u32;
@@ -33,7 +34,13 @@ pub struct Node {
     pub shape: Shape,
     /// A rough count of the steps that one evaluation takes.
     pub cost: u32,
+    /// Machine code for its value and for its number of ways, where the interpreter runs what is around it.
+    pub native_value: OnceLock<NativeCode>,
+    pub native_ways: OnceLock<NativeCode>,
 }
+
+/// It returns `None` if it gives up.
+pub type NativeCode = extern "C" fn(&mut Machine<'_>) -> Option<Val>;
 
 /// How a formula behaves as part of an action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -358,7 +365,14 @@ impl Node {
             Op::Native(native, _) => reads.extend_from_slice(native.reads),
             _ => {}
         }
-        Self { span, reads, shape: op.shape(), cost: op.cost(), op }.reading(&[])
+        let (native_value, native_ways) = Default::default();
+        Self { span, reads, shape: op.shape(), cost: op.cost(), op, native_value, native_ways }.reading(&[])
+    }
+
+    /// A node that means the same as this one.
+    pub fn with_op(&self, op: Op) -> Self {
+        let (native_value, native_ways) = Default::default();
+        Self { op, reads: self.reads.clone(), native_value, native_ways, ..*self }
     }
 
     pub fn reading(mut self, slots: &[Slot]) -> Self {

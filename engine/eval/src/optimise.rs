@@ -10,8 +10,8 @@ use crate::machine::Memory;
 use crate::word::Val;
 
 /// An expression is cached if it costs this much, and so much more for each key.
-const LEAST_COST: u32 = 12;
-const COST_PER_KEY: u32 = 3;
+const LEAST_COST: u32 = 28;
+const COST_PER_KEY: u32 = 6;
 /// With more paths into one value than this, the key is what they have in common.
 const PATHS_PER_ROOT: usize = 2;
 
@@ -181,9 +181,7 @@ impl<'a> Optimiser<'a> {
             !futile && node.cost >= LEAST_COST + COST_PER_KEY * keys.len() as u32
         });
         let op = node.op.map_children(|child| self.rewrite_within(child, keys.as_deref().or(around)));
-        let like = |op| {
-            Arc::new(Node { op, span: node.span, reads: reads.clone(), shape: node.shape, cost: node.cost })
-        };
+        let like = |op| Arc::new(Node { reads: reads.clone(), ..node.with_op(op) });
         let mut new = match op {
             Op::Lazy(slot, body) if !self.reused.contains(&slot) => body,
             Op::Let(mut lazies, body) => {

@@ -67,7 +67,7 @@ impl Prober {
             };
             self.visit(child, owner, around, is_counted)
         });
-        let like = |op| Arc::new(Node { op, reads: node.reads.clone(), ..**node });
+        let like = |op| Arc::new(node.with_op(op));
         let new = own.into_iter().fold(like(op), |body, probe| like(Op::Counted(probe, body)));
         self.done.insert(Arc::as_ptr(node), (node.clone(), new.clone()));
         new

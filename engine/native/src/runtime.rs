@@ -3,7 +3,9 @@
 
 use std::sync::LazyLock;
 
-use trawl_eval::internal::{Binary, Hash, Kind, MODEST, Machine, Mark, Memo, Node, Unary, Val, Worker};
+use trawl_eval::internal::{
+    Binary, Hash, Kind, MODEST, Machine, Mark, Memo, Native, Node, Run, Unary, Val, Worker,
+};
 
 type Word = Option<Val>;
 
@@ -58,11 +60,11 @@ pub fn binary(op: Binary) -> *const () {
 }
 
 pub extern "C" fn interpret(machine: &mut Machine<'_>, node: &Node) -> Word {
-    machine.eval(node).ok()
+    machine.interpret(node).ok()
 }
 
 pub extern "C" fn count(machine: &mut Machine<'_>, node: &Node) -> Word {
-    machine.ways(node).ok().map(|ways| Val::int(ways as i32))
+    machine.count_ways(node).ok().map(|ways| Val::int(ways as i32))
 }
 
 pub extern "C" fn poll(machine: &mut Machine<'_>) -> u64 {
@@ -95,6 +97,11 @@ pub extern "C" fn table(machine: &mut Machine<'_>, domain: Word, values: Words, 
 pub extern "C" fn set(machine: &mut Machine<'_>, _: Word, items: Words, count: usize) -> Word {
     machine.check_set_size(count as u64).ok()?;
     machine.set(items.take(count)).ok()
+}
+
+pub extern "C" fn native(machine: &mut Machine<'_>, native: &Native, operands: Words, count: usize) -> Word {
+    let Run::Values(run) = native.run else { return None };
+    run(machine, operands.take(count)).ok()
 }
 
 pub extern "C" fn union(machine: &mut Machine<'_>, _: Word, sets: Words, count: usize) -> Word {

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use trawl_eval::internal::{
-    Binary, HEADER_BYTES, Machine, Op, Quantifier, Ref, Shape, Unary, Update, VARIABLES, Val,
+    Binary, HEADER_BYTES, Machine, Op, Quantifier, Ref, Run, Shape, Unary, Update, VARIABLES, Val,
 };
 
 use crate::action::{Progress, Rest, is_supported};
@@ -29,6 +29,7 @@ impl Builder<'_, '_> {
     }
 
     pub fn interpreted(&mut self, node: &Ref) -> Value {
+        self.unit.compile_within(node, false);
         let node = self.address(&**node);
         self.call(runtime::interpret as _, &[node])
     }
@@ -67,8 +68,12 @@ impl Builder<'_, '_> {
             Op::Call(routine, arguments) => {
                 self.routine(*routine, arguments, Job::Value).unwrap_or_else(|| self.interpreted(node))
             }
-            Op::Set(items) => self.gather(runtime::set as _, None, items),
-            Op::Table(domain, items) => self.gather(runtime::table as _, *domain, items),
+            Op::Native(native, arguments) if matches!(native.run, Run::Values(_)) => {
+                let operands: Vec<_> = arguments.iter().map(|argument| argument.body.clone()).collect();
+                self.gather(runtime::native as _, std::ptr::from_ref(*native) as u64, &operands)
+            }
+            Op::Set(items) => self.gather(runtime::set as _, 0, items),
+            Op::Table(domain, items) => self.gather(runtime::table as _, domain.map_or(0, Val::bits), items),
             Op::Except(function, update) => {
                 let old = self.value(function);
                 self.except(old, update, &update.path)
@@ -259,6 +264,7 @@ impl Builder<'_, '_> {
                 Some(word)
             }
             _ => {
+                self.unit.compile_within(node, true);
                 let node = self.address(&**node);
                 Some(self.call(runtime::count as _, &[node]))
             }
@@ -288,14 +294,13 @@ impl Builder<'_, '_> {
         self.bounded(product)
     }
 
-    fn gather(&mut self, make: *const (), domain: Option<Val>, items: &[Ref]) -> Value {
+    fn gather(&mut self, make: *const (), first: u64, items: &[Ref]) -> Value {
         let room = self.room(items.len());
         for (place, item) in items.iter().enumerate() {
             let value = self.value(item);
             self.put(room, place, value);
         }
-        let operands =
-            [self.number(domain.map_or(0, Val::bits)), self.at(room), self.number(items.len() as u64)];
+        let operands = [self.number(first), self.at(room), self.number(items.len() as u64)];
         self.call(make, &operands)
     }
 

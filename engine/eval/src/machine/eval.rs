@@ -1,12 +1,13 @@
 //! The value of a node.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
 use super::Machine;
 use crate::failure::{Failed, Res};
-use crate::ir::{Argument, Binary, Node, Op, Ref, Routine, Slot, Unary, Update};
+use crate::ir::{Argument, Binary, NativeCode, Node, Op, Ref, Routine, Slot, Unary, Update};
 use crate::library::Run;
 use crate::ops::Vals;
 use crate::word::{Kind, Val};
@@ -35,7 +36,23 @@ impl<'c> Machine<'c> {
     }
 
     fn eval_operation(&mut self, node: &Node) -> Res<Val> {
-        self.compute(node).map_err(|_| self.unwind(node.span))
+        match self.natively(&node.native_value) {
+            Some(value) => Ok(value),
+            None => self.compute(node).map_err(|_| self.unwind(node.span)),
+        }
+    }
+
+    /// [`Self::eval`], without a look at the node's own native code.
+    pub fn interpret(&mut self, node: &Node) -> Res<Val> {
+        self.compute(node)
+    }
+
+    #[inline(always)]
+    pub(super) fn natively(&mut self, code: &OnceLock<NativeCode>) -> Option<Val> {
+        let value = code.get().filter(|_| self.may_run_native)?(self);
+        // Otherwise each level of a nest would do all below it twice.
+        self.may_run_native &= value.is_some();
+        value
     }
 
     #[inline(always)]

@@ -191,10 +191,14 @@ impl<'c> Machine<'c> {
         if node.shape == Shape::Test {
             return self.test(node).map(u32::from);
         }
+        if let Some(ways) = self.natively(&node.native_ways) {
+            return Ok(ways.payload());
+        }
         self.count_ways(node).map_err(|_| self.unwind(node.span))
     }
 
-    fn count_ways(&mut self, node: &Node) -> Res<u32> {
+    /// [`Self::ways`], without a look at the node's own native code.
+    pub fn count_ways(&mut self, node: &Node) -> Res<u32> {
         match &node.op {
             Op::And(all) => {
                 let mut product = 1u32;

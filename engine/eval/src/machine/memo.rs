@@ -9,7 +9,7 @@ use crate::word::{Arena, Hash, Header, Val, hash};
 /// A site is judged each time it has missed this often.
 const WINDOW: u32 = 512;
 /// What a lookup costs, in the units of `Node::cost`.
-const LOOKUP_COST: u64 = 6;
+const LOOKUP_COST: u64 = 12;
 const LONGEST_REST: u32 = 1 << 22;
 
 #[derive(Clone, Copy, Default)]
@@ -60,7 +60,10 @@ impl Memory {
             kept: Arena::new(room),
             copies: vec![None; 1 << 12],
             allowance: bytes / 2,
-            most_entries: 1 << (bytes / 2 / size_of::<Entry>()).clamp(1 << 10, 1 << 16).ilog2(),
+            most_entries: 1
+                << (bytes / 2 / size_of::<Entry>())
+                    .clamp(1 << 10, 1 << 15)
+                    .ilog2(),
             stored: 0,
         }
     }
@@ -161,8 +164,7 @@ impl Machine<'_> {
         let site = &mut self.memory.sites[site as usize];
         site.misses += 1;
         if site.misses >= WINDOW {
-            let miss_cost =
-                LOOKUP_COST * 3 + if value.is_object() { 20 + value.items().len() as u64 } else { 0 };
+            let miss_cost = LOOKUP_COST * 3 + if value.is_object() { 20 + value.items().len() as u64 } else { 0 };
             let saved = u64::from(site.hits) * u64::from(cost).saturating_sub(LOOKUP_COST);
             site.failures = if saved < u64::from(WINDOW) * miss_cost { site.failures + 1 } else { 0 };
             // The first windows fill a cold cache, so they prove nothing.

@@ -105,6 +105,8 @@ pub struct Machine<'c> {
     /// Why the latest argument that was evaluated ahead of its use failed.
     pub(crate) failed_argument: Option<Box<Failure>>,
     pub(crate) exporting: bool,
+    /// Whether there is a current state, which native code takes for granted, and none has given up on it.
+    pub(crate) may_run_native: bool,
 }
 
 #[inline(always)]
@@ -160,6 +162,7 @@ impl<'c> Machine<'c> {
             failure: None,
             failed_argument: None,
             exporting: false,
+            may_run_native: false,
         }
     }
 

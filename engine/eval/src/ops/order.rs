@@ -56,38 +56,48 @@ impl Machine<'_> {
             (Kind::Set, Kind::Set) | (Kind::Tuple, Kind::Tuple) => self.compare_lists(a.items(), b.items()),
             (Kind::Tuple | Kind::Function, Kind::Tuple | Kind::Function) => {
                 let (left, right) = (a.items(), b.items());
-                let shared = a.header().domain.zip(b.header().domain).is_some_and(|(a, b)| a.same(b));
-                if !shared && left.len() == right.len() {
-                    for at in 0..left.len() {
-                        let order = self.compare(a.key(at), b.key(at))?;
-                        if order.is_ne() {
-                            return Ok(order);
-                        }
-                    }
+                if left.len() != right.len() {
+                    return Ok(left.len().cmp(&right.len()));
                 }
-                self.compare_lists(left, right)
+                let keys = match (a.header().domain, b.header().domain) {
+                    (Some(a), Some(b)) if a.same(b) => Ordering::Equal,
+                    (Some(a), Some(b)) => self.compare_lists(a.items(), b.items())?,
+                    _ => self.compare_keys(a, b)?,
+                };
+                if keys.is_ne() { Ok(keys) } else { self.compare_lists(left, right) }
             }
             _ => self.compare_unlike(a, b),
         }
     }
 
-    #[inline]
+    /// Of a tuple and a function of the same length.
+    #[cold]
+    fn compare_keys(&mut self, a: Val, b: Val) -> Res<Ordering> {
+        let mut orders = (0..a.items().len()).map(|at| self.compare(a.key(at), b.key(at)));
+        orders.find(|order| *order != Ok(Ordering::Equal)).unwrap_or(Ok(Ordering::Equal))
+    }
+
+    #[inline(always)]
     fn compare_lists(&mut self, left: &[Val], right: &[Val]) -> Res<Ordering> {
         if left.len() != right.len() {
             return Ok(left.len().cmp(&right.len()));
         }
         for (&a, &b) in left.iter().zip(right) {
-            if a != b {
-                self.check_stack()?;
-                let order = self.compare(a, b)?;
-                if order.is_ne() {
-                    return Ok(order);
-                }
+            if a == b {
+                continue;
+            } else if a.bits() as u32 == b.bits() as u32 && !a.is_object() {
+                return Ok((a.payload() as i32).cmp(&(b.payload() as i32)));
+            }
+            self.check_stack()?;
+            let order = self.compare_slowly(a, b)?;
+            if order.is_ne() {
+                return Ok(order);
             }
         }
         Ok(Ordering::Equal)
     }
 
+    #[inline(never)]
     fn compare_unlike(&mut self, a: Val, b: Val) -> Res<Ordering> {
         match (self.model_type(a), self.model_type(b)) {
             (Some(Some(left)), Some(Some(right))) if left != right => Err(self.incomparable(a, b)),
@@ -152,12 +162,17 @@ impl Machine<'_> {
     pub fn sort_by_key<T: Copy>(&mut self, items: &mut [T], key: impl Fn(&T) -> Val + Copy) -> Res<()> {
         if items.len() <= 16 {
             for end in 1..items.len() {
-                let (item, mut at) = (items[end], end);
-                while at > 0 && self.compare(key(&item), key(&items[at - 1]))?.is_lt() {
-                    items[at] = items[at - 1];
-                    at -= 1;
+                // The last place is tried first, since many lists come sorted.
+                let (item, mut low, mut high, mut middle) = (items[end], 0, end, end - 1);
+                while low < high {
+                    match self.compare(key(&item), key(&items[middle]))? {
+                        Ordering::Less => high = middle,
+                        _ => low = middle + 1,
+                    }
+                    middle = (low + high) / 2;
                 }
-                items[at] = item;
+                (low..end).rev().for_each(|at| items[at + 1] = items[at]);
+                items[low] = item;
             }
             return Ok(());
         }

@@ -74,7 +74,9 @@ impl Machine<'_> {
         };
         if let (None, Some(&last)) = (found, sorted.last()) {
             // A value of another kind than the elements is an error, not a miss.
-            self.compare(value, last)?;
+            if !(value.is_table() && last.is_table() && value.items().len() != last.items().len()) {
+                self.compare(value, last)?;
+            }
         }
         Ok(found)
     }

@@ -3,6 +3,7 @@
 mod checks;
 mod chunk;
 mod inspect;
+mod least;
 mod symmetry;
 mod worker;
 

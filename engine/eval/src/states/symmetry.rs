@@ -8,7 +8,6 @@ use rustc_hash::FxHashSet;
 use crate::failure::Res;
 use crate::ir::Node;
 use crate::machine::Machine;
-use crate::ops::Vals;
 use crate::word::{Hash, Kind, MODEL_VALUES, TAG_MODEL, Val, hash};
 
 const LARGEST_GROUP: usize = 1 << 19;
@@ -82,45 +81,9 @@ impl Group {
 
     /// Of an immediate.
     #[inline]
-    fn image(&self, value: Val, permutation: usize) -> Val {
+    pub(super) fn image(&self, value: Val, permutation: usize) -> Val {
         let images = if value.tag() == TAG_MODEL { &self.images[value.payload() as usize][..] } else { &[] };
         images.get(permutation).copied().unwrap_or(value)
-    }
-
-    fn permuted(&self, machine: &mut Machine<'_>, value: Val, permutation: usize) -> Res<Val> {
-        if !value.is_object() || value.flags() & MODEL_VALUES == 0 || value.kind() == Kind::Name {
-            return Ok(self.image(value, permutation));
-        }
-        let mut all = |values: &[Val]| {
-            values.iter().map(|&each| self.permuted(machine, each, permutation)).collect::<Res<Vals>>()
-        };
-        let (mut items, keys) = (all(value.items())?, all(value.keys())?);
-        match value.kind() {
-            Kind::Set => machine.set(&mut items),
-            Kind::Tuple => machine.tuple(&items),
-            _ => machine.function(&mut keys.into_iter().zip(items).collect::<Vec<_>>()),
-        }
-    }
-
-    /// The state's least image in TLC's order, which is what TLC gives to a VIEW.
-    pub(crate) fn least(&self, machine: &mut Machine<'_>, state: &[Val]) -> Res<Vals> {
-        let mut least = Vals::from_slice(state);
-        'next: for permutation in 1..self.len {
-            let (mut image, mut is_less) = (Vals::new(), false);
-            for (&value, &best) in state.iter().zip(&least) {
-                let value = self.permuted(machine, value, permutation)?;
-                if !is_less {
-                    let order = machine.compare(value, best)?;
-                    if order.is_gt() {
-                        continue 'next;
-                    }
-                    is_less = order.is_lt();
-                }
-                image.push(value);
-            }
-            least = image;
-        }
-        Ok(least)
     }
 }
 

@@ -245,6 +245,7 @@ impl<'c> Worker<'c> {
         let slots = self.machine.slots[VARIABLES as usize..].iter_mut();
         slots.zip(self.pool.state(state)).for_each(|(slot, &value)| *slot = Some(value));
         let row = &self.pool.rows[state as usize];
+        self.machine.may_run_native = true;
         self.machine.context.level = row.level;
         self.machine.context.draws = row.hash + Hash(self.seed, 0);
         if let Some(record) = self.model.action_records.get(row.action as usize) {
@@ -422,14 +423,14 @@ impl<'c> Worker<'c> {
 
     fn viewed(&mut self, view: &Node, state: u32) -> Res<Hash> {
         self.set_current(state);
-        let machine = &mut self.machine;
         if let Some(group) = &self.model.group {
-            let least = group.least(machine, self.pool.state(state))?;
-            machine.slots[VARIABLES as usize..]
-                .iter_mut()
-                .zip(least)
-                .for_each(|(slot, value)| *slot = Some(value));
+            let (machine, state) = (&mut self.machine, self.pool.state(state));
+            let least = group.least(machine, state)?;
+            for (slot, &value) in (VARIABLES..).zip(state).filter(|(slot, _)| view.reads.contains(slot)) {
+                machine.slots[slot as usize] = Some(group.permuted(machine, value, least)?);
+            }
         }
+        let machine = &mut self.machine;
         let value = machine.eval(view)?;
         let hash = hash::element(machine.explicit(value)?);
         machine.arena.release(machine.floor);

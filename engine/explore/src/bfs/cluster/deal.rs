@@ -49,11 +49,12 @@ struct Dealer<'a, M: Model + 'a> {
 pub fn deal<M: Model>(model: &M, from: &[RunDir], to: &[RunDir], options: &Options) -> Result<(), Error> {
     let budget = Budget::new(model, &Options { workers: 1, ..options.clone() }, false)?;
     let (stores, least) = (from.len() + to.len(), Plan::least(1));
-    if budget.plan.table / stores < least {
+    let memory = budget.plan.table.max(budget.plan.settle);
+    if memory / stores < least {
         let needed = options.memory + 2 * (stores * least) as u64;
         return Err(Error::BudgetTooSmall { given: options.memory, needed, workers: 1 });
     }
-    let plan = Plan::within(budget.plan.table / stores, 1);
+    let plan = Plan::within(memory / stores, 1);
     let old = open_old(from, plan)?;
     let open_new = |dir| {
         let (store, seen, _) = Store::open::<Saved>(dir, plan)?;
