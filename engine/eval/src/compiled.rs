@@ -46,6 +46,7 @@ pub struct Compiled {
     pub(crate) possible: Vec<(Check, AtomicU64)>,
     pub(crate) view: Option<Ref>,
     pub(crate) group: Option<Group>,
+    pub(crate) comparison_order: Vec<usize>,
     /// With the order in which its fields are written, if it is written as a record.
     pub(crate) alias: Option<(Ref, Vec<String>)>,
     pub(crate) assumptions: Vec<(Ref, String)>,
@@ -266,6 +267,7 @@ impl Compiled {
             possible: behaviour.possible.into_iter().map(|check| (check, AtomicU64::new(0))).collect(),
             view: behaviour.view,
             group: group.filter(|group| group.len() > 1),
+            comparison_order: program.comparison_order.clone(),
             alias,
             assumptions,
             postconditions,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::ir::{Binary, Code, Memo, Node, Op, Ref, Shape, Slot, VARIABLES};
+use crate::ir::{Binary, Code, Memo, Node, Op, Ref, Shape, Slot, Unary, VARIABLES};
 use crate::machine::Memory;
 use crate::word::Val;
 
@@ -19,6 +19,8 @@ const PATHS_PER_ROOT: usize = 2;
 enum Index {
     Const(Val),
     Slot(Slot),
+    /// Not a key, but the length or the domain.
+    Part(Unary),
 }
 
 /// A slot applied to some indices, as in `x[i].f`.
@@ -40,7 +42,7 @@ impl Path {
     fn slots_from(&self, first: usize) -> impl Iterator<Item = Self> {
         self.indices[first..].iter().filter_map(|index| match index {
             Index::Slot(slot) => Some(Self::whole(*slot)),
-            Index::Const(_) => None,
+            Index::Const(_) | Index::Part(_) => None,
         })
     }
 
@@ -56,6 +58,11 @@ fn as_path(node: &Node) -> Option<Path> {
     match &node.op {
         Op::Slot(slot) => Some(Path::whole(*slot)),
         Op::Lazy(_, body) => as_path(body),
+        Op::Unary(op @ (Unary::Len | Unary::Domain), whole) => {
+            let mut path = as_path(whole)?;
+            path.indices.push(Index::Part(*op));
+            Some(path)
+        }
         Op::Binary(Binary::Apply, function, key) => {
             let mut path = as_path(function)?;
             path.indices.push(match key.op {
@@ -197,6 +204,7 @@ impl<'a> Optimiser<'a> {
                     let index = make(match *index {
                         Index::Const(value) => Op::Const(value),
                         Index::Slot(slot) => Op::Slot(slot),
+                        Index::Part(op) => return make(Op::Unary(op, function)),
                     });
                     make(Op::Binary(Binary::Apply, function, index))
                 })

@@ -7,6 +7,7 @@ mod build;
 mod code;
 mod flatten;
 mod graph;
+mod hash_order;
 mod interning;
 mod level;
 mod library;

@@ -278,6 +278,10 @@ impl<'a> Loader<'a> {
             *span = spec.visible(*span);
         }
         program.visible = copies;
+        let names = spec.module(root).symbols.iter().map(|(name, entry)| {
+            (name.as_str(), variables.iter().position(|&def| entry.meaning == crate::spec::Meaning::Def(def)))
+        });
+        program.comparison_order = crate::hash_order::of_variables(names);
         program.texts = self.resolver.spec.texts.drain(..).collect();
         program.sources = std::mem::take(&mut self.resolver.spec.program.sources);
         let (warnings, inputs, order) =

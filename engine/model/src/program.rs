@@ -39,6 +39,8 @@ pub struct Program {
     pub texts: Vec<String>,
     /// The variables of the root module, in the order of their declaration.
     pub variables: Vec<Variable>,
+    /// Their numbers, in the order in which TLC compares two states.
+    pub comparison_order: Vec<usize>,
     pub defs: Vec<Def>,
     pub locals: Vec<Local>,
     pub exprs: Vec<Expr>,

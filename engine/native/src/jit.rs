@@ -142,11 +142,7 @@ impl Drop for Executable {
 pub fn compile(model: &Compiled) -> Option<Accelerated> {
     let mut flags = settings::builder();
     let verify = if cfg!(debug_assertions) { "true" } else { "false" };
-    for (name, value) in [
-        ("opt_level", "none"),
-        ("enable_verifier", verify),
-        ("unwind_info", "false"),
-    ] {
+    for (name, value) in [("opt_level", "none"), ("enable_verifier", verify), ("unwind_info", "false")] {
         flags.set(name, value).ok()?;
     }
     let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;

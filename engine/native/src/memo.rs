@@ -23,6 +23,15 @@ impl Builder<'_, '_> {
                     this.try_call(runtime::peek as _, &operands)
                 })
             }
+            Op::Unary(op, whole) => {
+                let (whole, done) = (self.part(whole), self.junction());
+                let (present, zero) = (self.block(), self.number(0));
+                self.b.ins().brif(whole, present, &[], done, &[zero.into()]);
+                self.enter(present);
+                let value = self.try_call(runtime::unary(*op), &[whole]);
+                self.deliver(done, value);
+                self.meet(done)
+            }
             _ => self.value(part),
         }
     }

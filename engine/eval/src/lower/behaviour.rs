@@ -52,7 +52,7 @@ pub(super) fn unusable(exit: u8, message: impl Into<String>, span: impl Into<Opt
     Box::new(Failure::new(FailureKind::Config(exit), message, span))
 }
 
-pub(super) fn tautology(span: Option<Span>) -> Box<Failure> {
+pub(super) fn tautology(span: Span) -> Box<Failure> {
     unusable(77, "Temporal formula is a tautology (its negation is unsatisfiable).", span)
 }
 
@@ -305,7 +305,7 @@ impl Lowerer<'_> {
             && let Some(scopes) = self.instances(binders, at.env, span)
         {
             if scopes.is_empty() {
-                return Err(tautology(Some(span)));
+                return Err(tautology(span));
             }
             return scopes
                 .into_iter()

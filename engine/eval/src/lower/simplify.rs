@@ -125,6 +125,14 @@ impl Lowerer<'_> {
             (Binary::In, _, Op::Unary(Unary::Subsets, base)) if matches!(a.op, Op::Set(_)) => {
                 Op::Binary(Binary::SubsetEq, a, base.clone())
             }
+            (Binary::In, ..) if let Some(each) = deferred_filter(&b) => {
+                let (element, no) = (self.node(Op::Slot(each.slot), span), self.constant(Val::FALSE, span));
+                // As a condition, the body holds in one way at most.
+                let yes = self.constant(Val::TRUE, span);
+                let passes = self.make(Op::If(each.body.clone(), yes, no.clone()), span);
+                let is_within = self.make(Op::Binary(op, element, each.domain.clone()), span);
+                Op::Bind(each.slot, a, self.make(Op::If(is_within, passes, no), span))
+            }
             (Binary::Equal, Op::Loop(each), _) if each.quantifier == Quantifier::Filter && is_empty(&b) => {
                 Op::Binary(
                     op,
@@ -165,6 +173,21 @@ impl Lowerer<'_> {
         }
         self.stubborn.insert(Arc::as_ptr(&node), node.clone());
         node
+    }
+}
+
+/// A filter of a set that TLC does not list, so that it tests a member without building the whole.
+fn deferred_filter(set: &Node) -> Option<&Loop> {
+    match &set.op {
+        Op::Lazy(_, body) => deferred_filter(body),
+        Op::Loop(each) if each.quantifier == Quantifier::Filter => {
+            let is_unlisted = matches!(
+                each.domain.op,
+                Op::Unary(Unary::Subsets | Unary::Product, _) | Op::Binary(Binary::Functions, ..)
+            );
+            is_unlisted.then_some(each)
+        }
+        _ => None,
     }
 }
 

@@ -125,12 +125,27 @@ impl Lowerer<'_> {
             let formula = self.conjunction(conjuncts, &mut out)?;
             out.properties.push((name.clone(), formula));
         }
-        if out.properties.iter().all(|(_, formula)| *formula == Temporal::Constant(true)) {
-            return Err(tautology(
-                properties.first().and_then(|(_, parts)| Some(self.span_of(*parts.first()?))),
-            ));
+        let mut conjuncts = properties.iter().flat_map(|(_, conjuncts)| conjuncts);
+        if let Some(&first) = conjuncts.clone().next()
+            && conjuncts.all(|&at| self.is_plainly_true(at))
+        {
+            return Err(tautology(self.span_of(first)));
         }
         Ok(out)
+    }
+
+    /// Whether a constant makes it true that stands under no temporal operator. TLC refuses such a property.
+    fn is_plainly_true(&mut self, at: Place) -> bool {
+        if self.level(at) == Level::Constant {
+            self.root(at, Ctx::STATE).constant() == Some(Val::TRUE)
+        } else if let Some(inner) = self.unfold(at) {
+            self.is_plainly_true(inner.place)
+        } else if let Some(sides) = self.operands_of(Builtin::Implies, at) {
+            self.is_plainly_true(sides[1])
+        } else {
+            self.operands_of(Builtin::Or, at)
+                .is_some_and(|all| all.into_iter().any(|each| self.is_plainly_true(each)))
+        }
     }
 
     fn conjunction(&mut self, conjuncts: &[Place], out: &mut Temporals) -> Fallible<Temporal> {

@@ -60,10 +60,7 @@ impl Memory {
             kept: Arena::new(room),
             copies: vec![None; 1 << 12],
             allowance: bytes / 2,
-            most_entries: 1
-                << (bytes / 2 / size_of::<Entry>())
-                    .clamp(1 << 10, 1 << 15)
-                    .ilog2(),
+            most_entries: 1 << (bytes / 2 / size_of::<Entry>()).clamp(1 << 10, 1 << 15).ilog2(),
             stored: 0,
         }
     }
@@ -164,7 +161,8 @@ impl Machine<'_> {
         let site = &mut self.memory.sites[site as usize];
         site.misses += 1;
         if site.misses >= WINDOW {
-            let miss_cost = LOOKUP_COST * 3 + if value.is_object() { 20 + value.items().len() as u64 } else { 0 };
+            let miss_cost =
+                LOOKUP_COST * 3 + if value.is_object() { 20 + value.items().len() as u64 } else { 0 };
             let saved = u64::from(site.hits) * u64::from(cost).saturating_sub(LOOKUP_COST);
             site.failures = if saved < u64::from(WINDOW) * miss_cost { site.failures + 1 } else { 0 };
             // The first windows fill a cold cache, so they prove nothing.
@@ -225,7 +223,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The value of a key, which is a constant, a slot, or one key applied to another.
+    /// The value of a key, which is a constant, a slot, one key applied to another, or a key's length or domain.
     #[inline]
     fn peek(&mut self, key: &Op) -> Option<Val> {
         match key {
@@ -235,6 +233,7 @@ impl Machine<'_> {
                 let (function, argument) = (self.peek(&function.op)?, self.peek(&argument.op)?);
                 self.peek_at(function, argument)
             }
+            Op::Unary(op, whole) => self.peek(&whole.op).and_then(|whole| self.unary(*op, whole).ok()),
             _ => None,
         }
     }

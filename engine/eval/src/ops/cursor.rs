@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::Vals;
 use crate::failure::Res;
 use crate::machine::Machine;
-use crate::word::{Kind, Val};
+use crate::word::{Hash, Kind, Val, hash};
 
 pub enum Cursor {
     Items(std::slice::Iter<'static, Val>),
@@ -19,6 +19,8 @@ pub enum Cursor {
     /// The positions of the next subset's elements.
     Subsets {
         base: &'static [Val],
+        /// What each element adds to a subset's hash.
+        terms: Vec<Hash>,
         next: Option<Vec<usize>>,
     },
 }
@@ -47,7 +49,9 @@ impl Machine<'_> {
             }
             Kind::Listed => return Ok(Cursor::Items(items.iter())),
             Kind::Subsets => {
-                return Ok(Cursor::Subsets { base: self.elements(items[0])?, next: Some(Vec::new()) });
+                let base = self.elements(items[0])?;
+                let terms = base.iter().map(|&element| hash::element(element)).collect();
+                return Ok(Cursor::Subsets { base, terms, next: Some(Vec::new()) });
             }
             Kind::Functions | Kind::Product if self.size_bound(set) == Some(0) => (None, vec![&[][..]]),
             Kind::Functions => {
@@ -89,9 +93,13 @@ impl Machine<'_> {
                 }
                 self.table(*domain, &values).map(Some)
             }
-            Cursor::Subsets { base, next } => {
+            Cursor::Subsets { base, terms, next } => {
                 let Some(at) = next else { return Ok(None) };
-                let values: Vals = at.iter().map(|&at| base[at]).collect();
+                let (mut values, mut sum, mut flags) = (Vals::new(), const { hash::empty(Kind::Set) }, 0);
+                for &at in &*at {
+                    values.push(base[at]);
+                    (sum, flags) = (sum + terms[at], flags | base[at].flags());
+                }
                 let size = at.len();
                 match (0..size).rfind(|&place| at[place] + size - place < base.len()) {
                     Some(place) => {
@@ -100,7 +108,7 @@ impl Machine<'_> {
                     }
                     None => *next = (size < base.len()).then(|| (0..=size).collect()),
                 }
-                self.sorted_set(&values).map(Some)
+                self.object((Kind::Set, None), sum, flags, [&values]).map(Some)
             }
             _ => Ok(None),
         }

@@ -8,6 +8,10 @@ use crate::word::{Hash, Kind, Val};
 /// TLC builds `SUBSET S` whatever its limit on the size of sets.
 const LARGEST_POWER_SET: u64 = 1 << 22;
 
+/// A set of such a size is cached once it has been written out, under its hash plus this.
+const KEPT: std::ops::RangeInclusive<u64> = 4..=1024;
+const WRITTEN_OUT: Hash = Hash(0x8e79_dcb0_603a_180e, 0x6c9e_0e8b_b01e_8a3e);
+
 fn power(base: u64, exponent: u64) -> u64 {
     base.saturating_pow(exponent.min(64) as u32)
 }
@@ -127,11 +131,17 @@ impl Machine<'_> {
                 if value.kind() != Kind::Subsets || size > LARGEST_POWER_SET {
                     self.check_set_size(size)?;
                 }
+                // A set whose size is known holds no closure, so its hash decides its elements.
+                let key =
+                    (KEPT.contains(&size) && !self.members.is_empty()).then(|| value.hash() + WRITTEN_OUT);
+                if let Some(known) = key.and_then(|key| self.memory.get(key)) {
+                    return Ok(known);
+                }
                 let mut cursor = self.cursor(value)?;
                 while let Some(item) = self.advance(&mut cursor)? {
                     out.push(item);
                 }
-                self.sorted_set(&out)
+                self.sorted_set(&out).map(|set| key.map_or(set, |key| self.store(key, set)))
             }
         }
     }

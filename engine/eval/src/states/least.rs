@@ -21,7 +21,7 @@ fn is_fixed(value: Val) -> bool {
 
 impl Group {
     /// The number of a permutation that makes the state least.
-    pub(crate) fn least(&self, machine: &mut Machine<'_>, state: &[Val]) -> Res<u32> {
+    pub(crate) fn least(&self, machine: &mut Machine<'_>, mut state: impl Iterator<Item = Val>) -> Res<u32> {
         let all = match machine.memory.get(NARROWED) {
             Some(all) => all,
             None => {
@@ -29,7 +29,7 @@ impl Group {
                 machine.store(NARROWED, all)
             }
         };
-        let left = state.iter().try_fold(all, |left, &value| self.narrow(machine, value, left))?;
+        let left = state.try_fold(all, |left, value| self.narrow(machine, value, left))?;
         Ok(left.items()[0].payload())
     }
 

@@ -425,7 +425,7 @@ impl<'c> Worker<'c> {
         self.set_current(state);
         if let Some(group) = &self.model.group {
             let (machine, state) = (&mut self.machine, self.pool.state(state));
-            let least = group.least(machine, state)?;
+            let least = group.least(machine, self.model.comparison_order.iter().map(|&at| state[at]))?;
             for (slot, &value) in (VARIABLES..).zip(state).filter(|(slot, _)| view.reads.contains(slot)) {
                 machine.slots[slot as usize] = Some(group.permuted(machine, value, least)?);
             }

@@ -1,0 +1,12 @@
+\* expect verdict: error
+\* expect exit: 151
+\* expect error: tautology
+---- MODULE TautologousProperty ----
+VARIABLE x
+Init == x = 0
+Next == x' = 1
+Prop == []<>(x = 1) => TRUE
+====
+---- CONFIG TautologousProperty ----
+INIT Init NEXT Next PROPERTY Prop
+====
