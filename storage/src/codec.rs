@@ -10,6 +10,8 @@ pub fn encode<T: Serialize>(value: &T) -> Vec<u8> {
 
 /// The error says what is wrong.
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    let decoded = bincode::serde::decode_from_slice(bytes, bincode::config::standard());
+    // Without a limit, a damaged length would be allocated before it is found to be wrong.
+    let decoded =
+        bincode::serde::decode_from_slice(bytes, bincode::config::standard().with_limit::<{ 1 << 30 }>());
     decoded.map(|(value, _)| value).map_err(|cause| cause.to_string())
 }

@@ -422,7 +422,9 @@ impl Seen {
     /// Builds a filter for single reads, unless there is one of about the right size or it would be useless.
     fn fit_filter(&mut self, stop: &AtomicBool) -> Result<()> {
         let (bytes, spilled) = (self.filter_bytes(), self.spilled());
-        self.filter.take_if(|filter| filter.bytes() < bytes / 4 || spilled > bytes as u64 * 8);
+        // Below two bytes a key its errors begin to cost more than building a larger one does.
+        let is_cramped = |filter: &Filter| filter.bytes() < bytes.min(2 * spilled as usize);
+        self.filter.take_if(|filter| is_cramped(filter) || spilled > bytes as u64 * 8);
         let wanted =
             !self.cut.deferring && self.filter.is_none() && (1..=bytes as u64 * 8).contains(&spilled);
         let Some(pages) = self.shelf.pages.get().filter(|_| wanted) else { return Ok(()) };

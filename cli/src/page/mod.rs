@@ -56,7 +56,7 @@ pub fn render(saved: &Saved, status: Option<&Status>) -> Result<String, minijinj
         is_small.then(|| saved.graph(DRAWN_STATES, &Options::default()).ok()?).flatten();
     let coverage = figures.coverage.iter().map(|row| {
         let (generated, distinct) = (count(row.generated), count(row.distinct));
-        json!({"name": row.name, "generated": generated, "distinct": distinct, "idle": row.generated == 0, "place": sources.link(&row.place)})
+        json!({"name": row.name, "generated": generated, "distinct": distinct, "idle": row.generated == 0 && tone == "good", "place": sources.link(&row.place)})
     });
     let profile = figures.profile.as_ref().map(|profile| {
         let variables = profile.variables.iter().map(|each| json!({"name": each.name, "values": profile::values(each)}));

@@ -50,7 +50,10 @@ fn plot(title: &str, across: &str, points: Vec<(f64, u64)>) -> Option<String> {
         .x_labels(5)
         .y_labels(5)
         .x_desc(across)
-        .x_label_formatter(&|number| format!("{}", (number * 1e4).round() / 1e4))
+        .x_label_formatter(&|number| match across {
+            "level" if number.fract() != 0.0 => String::new(),
+            _ => format!("{}", (number * 1e4).round() / 1e4),
+        })
         .y_label_formatter(&|number| short(*number))
         .label_style(("sans-serif", 14))
         .draw()

@@ -12,7 +12,7 @@ use trawl_eval::internal::{
 use crate::builder::Builder;
 use crate::runtime;
 
-/// The most domains that a constant key is looked for in.
+/// The most domains that a constant key is looked for in. With more, it is looked for at so many positions.
 const GUESSES: usize = 3;
 /// Membership in a constant set of up to this many immediates is a chain of comparisons.
 const CHAINED: usize = 4;
@@ -110,9 +110,30 @@ impl Builder<'_, '_> {
             found(this, at);
             this.enter(next);
         };
-        for &(known, at) in places.iter().take(GUESSES) {
-            let (fits, at) = (self.is(index, known), self.number(at as u64));
-            attempt(self, fits, at);
+        if places.len() <= GUESSES {
+            for &(known, at) in &places {
+                let (fits, at) = (self.is(index, known), self.number(at as u64));
+                attempt(self, fits, at);
+            }
+        } else {
+            let mut positions: Vec<_> = places.iter().map(|(_, at)| *at).collect();
+            positions.sort_unstable();
+            positions.dedup();
+            let (domain, len) = (
+                self.load(header, offset_of!(Header, domain)),
+                self.load_count(header, offset_of!(Header, len)),
+            );
+            let otherwise = self.block();
+            self.unless(domain, otherwise);
+            for at in positions.into_iter().take(GUESSES) {
+                let exists = self.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, len, at as i64);
+                self.unless(exists, otherwise);
+                let held = self.load(domain, HEADER_BYTES + 8 * at);
+                let (fits, at) = (self.b.ins().icmp(IntCC::Equal, held, key), self.number(at as u64));
+                attempt(self, fits, at);
+            }
+            self.jump(otherwise);
+            self.enter(otherwise);
         }
         if places.is_empty() {
             let distance = self.b.ins().isub(key, index);

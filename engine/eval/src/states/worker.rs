@@ -426,8 +426,10 @@ impl<'c> Worker<'c> {
         if let Some(group) = &self.model.group {
             let (machine, state) = (&mut self.machine, self.pool.state(state));
             let least = group.least(machine, self.model.comparison_order.iter().map(|&at| state[at]))?;
-            for (slot, &value) in (VARIABLES..).zip(state).filter(|(slot, _)| view.reads.contains(slot)) {
-                machine.slots[slot as usize] = Some(group.permuted(machine, value, least)?);
+            for &slot in view.reads.iter().filter(|_| least != 0) {
+                if let Some(&value) = state.get(slot.wrapping_sub(VARIABLES) as usize) {
+                    machine.slots[slot as usize] = Some(group.permuted(machine, value, least)?);
+                }
             }
         }
         let machine = &mut self.machine;

@@ -70,7 +70,13 @@ fn run_all(
 const IMMORTAL: (usize, usize) = (0, usize::MAX);
 
 fn agreed(toy: &Toy, dirs: &[TempDir], options: &Options) -> Outcome<Bad> {
-    let mut all: Vec<_> = run_all(toy, dirs, options, IMMORTAL).into_iter().map(Result::unwrap).collect();
+    let all = run_all(toy, dirs, options, IMMORTAL);
+    assert!(
+        all.iter().all(Result::is_ok),
+        "{:?}",
+        all.iter().map(|each| each.as_ref().err()).collect::<Vec<_>>()
+    );
+    let mut all: Vec<_> = all.into_iter().flatten().collect();
     let first = all.remove(0);
     for other in all {
         assert_eq!((&other.ending, other.progress.totals), (&first.ending, first.progress.totals));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use trawl_storage::{Key, varint};
 
 use super::GARBLED;
-use crate::bfs::{FOREIGN, Step};
+use crate::bfs::{FOREIGN, Halt, Step};
 use crate::{Needs, Worker};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -68,17 +68,18 @@ impl Parcel {
         let states = worker.load(&self.states, level).ok_or(FOREIGN)?;
         let (mut bytes, mut parent) = (&self.notes[..], None);
         let key = |bytes: &mut &[u8]| Some(Key::from_bytes(bytes.split_off(..Key::BYTES)?.first_chunk()?));
-        let note = |state| {
-            let (code, changes) = (varint::take(&mut bytes)?, varint::take(&mut bytes)?);
+        let mut note = |state| {
+            let (code, changes) = varint::take(&mut bytes).zip(varint::take(&mut bytes)).ok_or(GARBLED)?;
             if code & 1 == 1 {
                 parent = key(&mut bytes);
             }
             let key = match needs.merges_states {
-                true => key(&mut bytes)?,
-                false => Key::of(worker.fingerprint(state).ok()?),
+                true => key(&mut bytes).ok_or(GARBLED)?,
+                // The sender had a fingerprint for it, so only a stop can keep it from having one here.
+                false => Key::of(worker.fingerprint(state).map_err(|_| Halt::Interrupted)?),
             };
-            Some(Note { key, parent: parent?, action: (code >> 1) as u32, changes })
+            Ok(Note { key, parent: parent.ok_or(GARBLED)?, action: (code >> 1) as u32, changes })
         };
-        Ok((states.clone(), states.map(note).collect::<Option<_>>().ok_or(GARBLED)?))
+        Ok((states.clone(), states.map(&mut note).collect::<Step<_>>()?))
     }
 }
