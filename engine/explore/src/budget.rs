@@ -43,7 +43,9 @@ impl Traffic {
             return Self { allowance: MIB, cache: 0, memory: 4 * MIB as u64 };
         }
         let memory = usize::try_from(memory).unwrap_or(usize::MAX);
-        let (allowance, cache) = ((memory / 128).clamp(MIB / 4, 16 * MIB), (memory / 8).min(256 * MIB));
+        let allowance = (memory / 128).clamp(MIB / 4, 16 * MIB);
+        // Most duplicates are young, and a larger cache costs more in misses of the processor than it saves.
+        let cache = (memory / 8).min(32 * MIB).max(memory / 512);
         Self { allowance, cache, memory: (8 * allowance + cache + 5 * MIB * (hosts - 1)) as u64 }
     }
 }
