@@ -110,6 +110,10 @@ impl<M: Model> Leader<'_, '_, '_, M> {
             Analysis { recorded: shared.store.graph.end(), joined, ..Analysis::default() }.into()
         });
         shared.seen.write().unwrap_or_else(PoisonError::into_inner).discard()?;
+        // The next chance is far off, and the last checkpoint keeps the seen set on disk. A short run has none.
+        if lock(&shared.status).last_checkpoint.is_some() {
+            shared.checkpoint()?;
+        }
         let memory = plan.table + plan.settle;
         match shared.goal {
             Goal::Safety => {}

@@ -31,7 +31,7 @@ use super::ledger::Ledger;
 use crate::{Error, Peers};
 
 /// How long a host expands states before it exchanges them.
-const SLICE: Duration = Duration::from_millis(25);
+const SLICE: Duration = Duration::from_millis(60);
 
 /// Which host of how many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
