@@ -34,7 +34,7 @@ impl RunDir {
         fs::create_dir_all(path).map_err(failed("create"))?;
         let directory = fs::File::open(path).map_err(failed("open"))?;
         match directory.try_lock() {
-            Ok(()) => Ok(Self::on(Arc::new(RealDisk { path: path.into(), directory }))),
+            Ok(()) => Ok(Self::on(Arc::new(RealDisk::new(path, directory)))),
             Err(fs::TryLockError::WouldBlock) => Err(Error::Locked { dir: path.into() }),
             Err(fs::TryLockError::Error(cause)) => Err(failed("lock")(cause)),
         }
@@ -52,7 +52,7 @@ impl RunDir {
     /// Reads a blob as [`Self::get`] does, but takes no lock and creates nothing.
     pub fn peek(path: &Path, name: &str) -> Result<Option<Vec<u8>>> {
         match fs::File::open(path) {
-            Ok(directory) => Self::on(Arc::new(RealDisk { path: path.into(), directory })).get(name),
+            Ok(directory) => Self::on(Arc::new(RealDisk::new(path, directory))).get(name),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(Error::Io { action: "open", path: path.into(), cause }),
         }

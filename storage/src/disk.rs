@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// One flat directory. Changes to its names are durable only after [`Disk::sync_names`].
 pub trait Disk: Send + Sync {
@@ -52,9 +54,29 @@ pub struct Space {
 }
 
 pub(crate) struct RealDisk {
-    pub path: PathBuf,
+    path: PathBuf,
     /// Locked for as long as it is open. The kernel lets go when the process dies.
-    pub directory: fs::File,
+    directory: fs::File,
+    path_is_durable: AtomicBool,
+}
+
+impl RealDisk {
+    pub fn new(path: &Path, directory: fs::File) -> Self {
+        Self { path: path.into(), directory, path_is_durable: false.into() }
+    }
+
+    /// A directory's own name is durable only once its parent has been synced, and the run may have made several.
+    fn sync_path(&self) -> io::Result<()> {
+        let (path, device) = (self.path.canonicalize()?, self.directory.metadata()?.dev());
+        // The run made none that it cannot read, or that is on another file system.
+        for parent in path.ancestors().skip(1).map_while(|parent| fs::File::open(parent).ok()) {
+            if parent.metadata()?.dev() != device {
+                break;
+            }
+            parent.sync_all()?;
+        }
+        Ok(())
+    }
 }
 
 impl Disk for RealDisk {
@@ -85,6 +107,10 @@ impl Disk for RealDisk {
     }
 
     fn sync_names(&self) -> io::Result<()> {
+        if !self.path_is_durable.load(Relaxed) {
+            self.sync_path()?;
+            self.path_is_durable.store(true, Relaxed);
+        }
         self.directory.sync_all()
     }
 

@@ -9,7 +9,7 @@ use std::{fs, io, slice};
 
 use memmap2::{Mmap, MmapMut, MmapOptions, UncheckedAdvice};
 
-use crate::{Error, Result};
+use crate::{Error, Result, hints};
 
 /// A type that may be made of zeroed memory.
 ///
@@ -41,9 +41,7 @@ impl<T: Plain> Zeroed<T> {
     pub fn new(len: usize) -> Result<Self> {
         let bytes = len.saturating_mul(size_of::<T>()).max(1);
         let map = MmapMut::map_anon(bytes).map_err(|cause| Error::Memory { bytes, cause })?;
-        // Only a hint: a kernel without huge pages refuses it.
-        #[cfg(target_os = "linux")]
-        let _ = map.advise(memmap2::Advice::HugePage);
+        hints::use_huge_pages(&map);
         Ok(Self { map, len, items: PhantomData })
     }
 

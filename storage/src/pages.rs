@@ -11,7 +11,7 @@ use rocksdb::{
 };
 
 use crate::dir::PAGES;
-use crate::{Error, Result, RunDir};
+use crate::{Error, Result, RunDir, hints};
 
 const INCOMING: &str = "incoming-";
 
@@ -41,7 +41,6 @@ impl Pages {
         // A block holds one page.
         table.set_block_size(256);
         table.set_block_cache(&Cache::new_lru_cache(cache_bytes));
-
         table.set_index_block_restart_interval(4);
         let mut options = Options::default();
         options.set_block_based_table_factory(&table);
@@ -125,15 +124,7 @@ impl Pages {
 
     /// Asks the system to read a finished run back: RocksDB has it drop a file from its cache once written.
     pub fn warm(&self, run: u64, bytes: u64) {
-        #[cfg(target_os = "linux")]
-        if let Ok(file) = fs::File::open(self.incoming(run)) {
-            // One call reads only so much ahead. It is a hint, so a failure is no loss.
-            const STRIDE: u64 = 128 << 10;
-            for at in (0..bytes).step_by(STRIDE as usize) {
-                let _ = rustix::fs::fadvise(&file, at, STRIDE.try_into().ok(), rustix::fs::Advice::WillNeed);
-            }
-        }
-        let _ = (run, bytes);
+        hints::read_ahead(&self.incoming(run), bytes);
     }
 
     fn incoming(&self, run: u64) -> PathBuf {
