@@ -156,17 +156,23 @@ impl Figures {
     pub fn forecast(&self) -> Option<Forecast> {
         let last =
             self.history.last().filter(|_| matches!(self.phase, Phase::Expanding | Phase::Settling))?;
-        let window = &self.history[self.history.iter().rposition(|at| at.seconds <= last.seconds * 0.8)?..];
-        let [first, _, .., _] = window else { return None };
-        let middle = window[window.len() / 2];
-        if !(first.queued > middle.queued && middle.queued > last.queued && last.depth > first.depth) {
+        // Beyond memory, a level's states join the queue all at once, so only the starts of levels compare.
+        let starts: Vec<_> = self
+            .history
+            .windows(2)
+            .filter(|pair| pair[0].depth < pair[1].depth)
+            .map(|pair| pair[1])
+            .collect();
+        let lately = starts.iter().rposition(|at| at.seconds <= last.seconds * 0.8)?;
+        let window = &starts[lately.min(starts.len().checked_sub(3)?)..];
+        let (first, middle, end) = (window[0], window[window.len() / 2], window[window.len() - 1]);
+        if !(first.queued > middle.queued && middle.queued > end.queued) {
             return None;
         }
-        let windows_left = last.queued as f64 / (first.queued - last.queued) as f64;
-        Some(Forecast {
-            seconds: windows_left * (last.seconds - first.seconds),
-            disk: last.disk + (windows_left * last.disk.saturating_sub(first.disk) as f64) as u64,
-        })
+        let windows_left = end.queued as f64 / (first.queued - end.queued) as f64;
+        let seconds = windows_left * (end.seconds - first.seconds) - (last.seconds - end.seconds);
+        let disk = end.disk + (windows_left * end.disk.saturating_sub(first.disk) as f64) as u64;
+        (seconds >= 0.0).then_some(Forecast { seconds, disk: disk.max(last.disk) })
     }
 }
 
@@ -189,6 +195,17 @@ mod tests {
         assert_eq!(after(1..50).forecast(), None);
         assert_eq!(after([7; 50]).forecast(), None);
         assert_eq!(after((30..80).rev()).forecast(), Some(Forecast { seconds: 30.0, disk: 800 }));
+    }
+
+    #[test]
+    fn a_queue_that_empties_in_each_level_is_judged_by_its_peaks() {
+        let in_levels = |widths: &[u64]| {
+            let mut figures = after(widths.iter().flat_map(|&width| [width, width / 2, 0]));
+            figures.history.iter_mut().for_each(|sample| sample.depth = (sample.depth - 1) / 3);
+            figures.forecast().map(|rest| rest.seconds)
+        };
+        assert_eq!(in_levels(&[10, 20, 30, 40, 50]), None);
+        assert_eq!(in_levels(&[10, 90, 80, 60, 40]), Some(4.0));
     }
 
     #[test]
