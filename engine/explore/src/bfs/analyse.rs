@@ -111,7 +111,10 @@ impl<M: Model> Leader<'_, '_, '_, M> {
         });
         shared.seen.write().unwrap_or_else(PoisonError::into_inner).discard()?;
         // The next chance is far off, and the last checkpoint keeps the seen set on disk. A short run has none.
-        if lock(&shared.status).last_checkpoint.is_some() {
+        let status = lock(&shared.status);
+        let has_checkpoint = status.checkpoints > 0 || status.resumed.is_some();
+        drop(status);
+        if has_checkpoint {
             shared.checkpoint()?;
         }
         let memory = plan.table + plan.settle;

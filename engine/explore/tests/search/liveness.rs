@@ -344,6 +344,18 @@ fn a_crash_in_any_phase_changes_no_verdict() {
 }
 
 #[test]
+fn the_analysis_of_a_long_run_begins_with_a_checkpoint() {
+    let (toy, dir) = (arriving(9, 8, false), scratch());
+    let options = Options { checkpoint_every: None, ..lenient(&toy, 1, Tuning::default()) };
+    assert_eq!(run(&toy, &options).progress.checkpoints, 0);
+    toy.light_fuse(20);
+    assert_eq!(run_in(&dir, &toy, &options).unwrap().ending, Ending::Stopped);
+    toy.light_fuse(0);
+    let outcome = run_in(&dir, &toy, &options).unwrap();
+    assert_eq!((outcome.ending, outcome.progress.checkpoints), (Ending::Complete, 1));
+}
+
+#[test]
 fn many_fairness_conditions_are_no_tableau_but_a_huge_one_is_refused() {
     let mut toy = arriving(5, 3, true);
     let idle =
