@@ -87,7 +87,9 @@ fn a_stopped_run_is_dealt_out_and_resumed() {
     let (project, _) = talking(3);
     let others = [1, 2].map(|index| silent(&project, "check Talks --dir old%", index));
     let first = project.start(&on_host("check Talks --dir old%", 0), "30>>");
-    assert_eq!(first.signal(Signal::TERM).status, Some(3));
+    let stopped = first.signal(Signal::TERM);
+    assert_eq!(stopped.status, Some(3));
+    stopped.prints(&["trawl resume old0", "the same --hosts"]);
     others.into_iter().for_each(|other| drop(wait(other, 3)));
     project.trawl("resume old1", 151).says("host 1 of 3");
     project.trawl("deal old0 old1 --to new0 new1", 2).says("each host");

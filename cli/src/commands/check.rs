@@ -91,7 +91,11 @@ impl Cluster {
         if self.host_index > Some(0) && is_common && !json {
             return report.exit_code();
         }
-        result::report(report, json, with_coverage)
+        let status = result::report(report, json, with_coverage);
+        if self.host_index.is_some() && report.resumable && !json {
+            show::line("Do so on every host, with the same --hosts, --host-index and --secret-file.");
+        }
+        status
     }
 }
 

@@ -110,8 +110,11 @@ pub fn lines(figures: &Figures) -> [String; 4] {
     let (time, depth) = (whole_seconds(figures.search_seconds.round()), count(figures.depth));
     let [distinct, generated, queued] = [figures.distinct, figures.generated, figures.queued].map(count);
     let [memory, budget, disk] = [figures.memory, figures.budget, figures.disk].map(bytes);
-    let checkpoint =
-        figures.last_checkpoint.map_or("no checkpoint yet".into(), |at| format!("checkpoint {}", ago(at)));
+    let checkpoint = match figures.last_checkpoint {
+        Some(at) => format!("checkpoint {}", ago(at)),
+        None if figures.resumed_at > 0 => "no checkpoint since resuming".into(),
+        None => "no checkpoint yet".into(),
+    };
     if figures.walks > 0 {
         return [
             format!("[{time}] simulating, {} states/s", count(figures.generated_rate as u64)),
@@ -132,4 +135,17 @@ pub fn lines(figures: &Figures) -> [String; 4] {
             None => "forecast: cannot tell until the queue shrinks".into(),
         },
     ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resumed_run_does_not_say_that_it_has_no_checkpoint() {
+        let mut figures = Figures::default();
+        assert!(lines(&figures)[2].ends_with("no checkpoint yet"));
+        figures.resumed_at = 5;
+        assert!(lines(&figures)[2].ends_with("no checkpoint since resuming"));
+    }
 }
