@@ -1,7 +1,7 @@
 //! The states of a level that have yet to be expanded, and how workers share them out.
 //!
 //! A worker takes a whole chunk into its slot and works through it from the front. When no chunk
-//! is left, it steals the back half of the fullest slot. What a pause leaves in a slot stays there.
+//! is left, it steals from the back of the fullest slot. What a pause leaves in a slot stays there.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -109,7 +109,8 @@ impl Frontier {
 
     /// The chunk that a worker is to load next. Its states come from [`Self::claim`].
     /// `keep` is the offset of a chunk that a checkpoint may have to name, though it is done.
-    pub fn next(&self, worker: usize, log: &Log, keep: u64) -> Result<Option<Source>> {
+    /// `load_cost` is the time to load a state, as a share of the time to expand one.
+    pub fn next(&self, worker: usize, log: &Log, keep: u64, load_cost: f64) -> Result<Option<Source>> {
         if let Some(task) = lock(&self.slots[worker].0).as_ref().filter(|task| !task.states.is_empty()) {
             return Ok(Some(task.source.clone()));
         }
@@ -140,19 +141,26 @@ impl Frontier {
             remaining.states -= u64::from(block.items);
             Some(Task { states: 0..block.items, source: Source::Queued(block) })
         } else {
-            self.steal()
+            self.steal(load_cost)
         };
         let source = task.as_ref().map(|task| task.source.clone());
         *lock(&self.slots[worker].0) = task;
         Ok(source)
     }
 
-    fn steal(&self) -> Option<Task> {
-        let size = |task: &Task| if task.states.end == UNCOUNTED { 0 } else { task.states.len() };
+    /// A thief has to load the whole chunk, so it takes half of what will be left by then.
+    fn steal(&self, load_cost: f64) -> Option<Task> {
+        let size = |task: &Task| match &task.source {
+            Source::Queued(block) => {
+                task.states.len().saturating_sub((f64::from(block.items) * load_cost) as usize)
+            }
+            Source::Enumerated(_) if task.states.end == UNCOUNTED => 0,
+            Source::Enumerated(_) => task.states.len(),
+        };
         let fullest = self.slots.iter().max_by_key(|slot| lock(&slot.0).as_ref().map_or(0, size))?;
         let mut slot = lock(&fullest.0);
         let task = slot.as_mut().filter(|task| size(task) > 0)?;
-        let middle = task.states.start + size(task) as u32 / 2;
+        let middle = task.states.end - size(task).div_ceil(2) as u32;
         let end = std::mem::replace(&mut task.states.end, middle);
         Some(Task { source: task.source.clone(), states: middle..end })
     }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{PoisonError, RwLockReadGuard};
+use std::time::Instant;
 
 use trawl_storage::{Draft, Key, Label, Offer, Place, Seen, lock};
 
@@ -85,9 +86,13 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
     fn take_chunks(&mut self, spare: &mut Spare, claimed: &mut dyn FnMut(u32)) -> Step<()> {
         let shared = self.shared;
         let (queue, frontier) = (&shared.store.queue, &shared.frontier);
+        // It starts at nothing, so every round takes up some of what a pause has left in idle slots.
+        let mut load_cost = 0.0;
         while !shared.is_paused()
-            && let Some(source) = frontier.next(self.index, queue.chunks(), shared.redo.load(Relaxed))?
+            && let Some(source) =
+                frontier.next(self.index, queue.chunks(), shared.redo.load(Relaxed), load_cost)?
         {
+            let began = Instant::now();
             self.worker.truncate(0);
             let (states, queued) = match &source {
                 Source::Enumerated(chunk) => {
@@ -108,6 +113,7 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
                     (states, Some((block.offset, chunk.links)))
                 }
             };
+            let (loading, mut done) = (began.elapsed(), 0);
             let (offset, chunk) = queued.unwrap_or_default();
             let first = Parent { place: Place { chunk, index: 0 }, offset, state: states.start };
             while let claim = frontier.claim(self.index, states.len() as u32)
@@ -122,9 +128,14 @@ impl<'a, 'h, M: Model> Hand<'a, 'h, M> {
                 }
                 outcome?;
                 claimed(claim.len() as u32);
+                done += claim.len();
                 if shared.share.as_ref().is_some_and(|share| share.round_is_over(shared.began.elapsed())) {
                     shared.pause.store(true, SeqCst);
                 }
+            }
+            if done > 0 {
+                let expanding = began.elapsed() - loading;
+                load_cost = loading.div_duration_f64(expanding) * done as f64 / states.len() as f64;
             }
             if shared.options.lifo {
                 self.flush()?;
