@@ -20,7 +20,9 @@ static MODEL: LazyLock<Compiled> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|chunk: &[u8]| {
     let (mut worker, mut again) = (Worker::new(&MODEL, 1 << 20), Vec::new());
     let Some(states) = worker.load(chunk, 1) else { return };
-    states.clone().for_each(|state| drop(worker.save(0, state)));
+    for state in states.clone() {
+        worker.save(0, state);
+    }
     worker.finish_chunk(0, &mut again);
     let copies = worker.load(&again, 1).expect("what was saved loads");
     assert_eq!(states.len(), copies.len());
