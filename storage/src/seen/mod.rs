@@ -4,24 +4,25 @@
 //! final. While they are wide the table is only a cache, and a key that it lacks is a *candidate*: it is
 //! logged and queued, and [`Seen::end_level`] at the latest finds out whether it was new.
 
+mod policy;
+mod spill;
+mod verdicts;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use serde::{Deserialize, Serialize};
 
-use crate::log::{HEADER, Log, LogCut, Position, Reader};
-use crate::pages::Pages;
-use crate::run::{Keys, Run};
-use crate::settle::{Batch, KeyBlocks, Settle, add_counts, batch_limit};
+use self::verdicts::Judged;
+use crate::log::{Log, LogCut, Position};
+use crate::run::Run;
+use crate::settle::KeyBlocks;
 use crate::shelf::Shelf;
 use crate::table::{Filter, Table};
 use crate::{Apart, Key, Plan, Result, in_parallel, varint};
 
 const FIRST_TABLE: usize = 16 << 10;
-/// Keys in one block of verdicts.
-const VERDICTS: u64 = 1 << 15;
-
 /// What became of a key that was offered to the set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Offer {
@@ -30,14 +31,6 @@ pub enum Offer {
     Old,
     /// New, or a candidate. It has used up one unit of room, and must be logged.
     Taken,
-}
-
-/// The verdicts on the keys numbered `first..end` start at `offset`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Judged {
-    first: u64,
-    end: u64,
-    offset: u64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -266,10 +259,7 @@ impl Seen {
         } else if self.reads_cost_too_much(1) || (self.is_spilled() && self.plan.defer == Some(true)) {
             self.defer()?;
         }
-        if !self.cut.judged.is_empty() {
-            self.cut.judged.retain(|judged| judged.end > self.cut.level_first);
-            self.verdicts.release(self.cut.judged.first().map_or(u64::MAX, |judged| judged.offset))?;
-        }
+        self.release_verdicts()?;
         (self.cut.level_first, self.cut.last_width) = (self.cut.level_first + width, width);
         (self.reads, self.level_new) = (0.into(), 0);
         self.reopen()?;
@@ -279,26 +269,6 @@ impl Seen {
     /// The candidates that proved new since the last call, by action.
     pub fn take_proved(&mut self) -> Vec<u64> {
         std::mem::take(&mut self.proved)
-    }
-
-    /// Lists each index below `count` for which the candidate numbered `first + index` proved new.
-    pub(crate) fn survivors(&self, first: u64, count: u32, indices: &mut Vec<u32>) -> Result<()> {
-        let missing = || self.verdicts.damaged(u64::MAX, "a candidate has no verdict");
-        let judged = self.cut.judged.iter().find(|judged| (judged.first..judged.end).contains(&first));
-        let (judged, mut reader, mut index) = (judged.ok_or_else(missing)?, Reader::default(), 0);
-        while index < count {
-            let bit = first - judged.first + u64::from(index);
-            let offset = judged.offset + bit / VERDICTS * (VERDICTS / 8 + HEADER as u64);
-            let block = self.verdicts.read(offset, &mut reader)?;
-            let bits: &[u8] = &block;
-            for bit in (bit % VERDICTS..VERDICTS).take((count - index) as usize) {
-                if bits.get(bit as usize / 8).ok_or_else(missing)? >> (bit % 8) & 1 == 1 {
-                    indices.push(index);
-                }
-                index += 1;
-            }
-        }
-        Ok(())
     }
 
     /// The keys in the pages.
@@ -335,48 +305,6 @@ impl Seen {
         self.keys.end().items - self.cut.level_first
     }
 
-    /// What settling a level costs, in reads of single pages: its files, and one pass over all pages.
-    fn settling_cost(&self) -> u64 {
-        8000 + self.cut.unsettled.items.saturating_sub(self.plan.origin) / 800
-    }
-
-    fn reads_cost_too_much(&self, times: u64) -> bool {
-        !self.cut.deferring
-            && self.plan.defer.is_none()
-            && self.reads.load(Relaxed) > times * self.settling_cost()
-    }
-
-    /// Guesses whether a level of `width` keys, of which `old` are in the pages, is better settled at once.
-    fn should_defer(&self, width: u64, old: u64) -> bool {
-        let runs = self.cut.partitions.first().map_or(0, Vec::len) as f64;
-        let errors = Filter::error_rate(self.filter_bytes(), self.spilled());
-        let reads = old + (width as f64 * errors * runs) as u64;
-        self.plan
-            .defer
-            .unwrap_or(2 * reads > self.settling_cost() || 2 * width > Table::capacity(self.plan.table / 4))
-    }
-
-    /// Once spilled, the filter has most of the room: it spares more reads than a cache of that size.
-    fn table_limit(&self) -> usize {
-        Table::round(if self.is_spilled() && !self.cut.deferring {
-            self.plan.table / 4
-        } else {
-            self.plan.table
-        })
-    }
-
-    fn filter_bytes(&self) -> usize {
-        (self.plan.table - self.plan.table / 4).min(8 * self.spilled() as usize)
-    }
-
-    fn batch_limit(&self) -> u64 {
-        self.plan.candidates.unwrap_or(batch_limit(self.plan.settle, self.settle_threads())).max(1)
-    }
-
-    fn settle_threads(&self) -> usize {
-        self.plan.threads.min(self.plan.settle >> 21).max(1)
-    }
-
     /// Ends a change to the set: lets go of the keys that have been settled, and sets the room.
     fn reopen(&mut self) -> Result<()> {
         self.limit =
@@ -385,119 +313,6 @@ impl Seen {
             self.kept = self.cut.unsettled;
             self.keys.release(self.kept.offset)?;
         }
-        Ok(())
-    }
-
-    fn defer(&mut self) -> Result<()> {
-        if !std::mem::replace(&mut self.cut.deferring, true) {
-            // A guess that keeps proving wrong is tried less and less often.
-            (self.wait, self.next_wait) = (self.next_wait, self.next_wait.saturating_mul(2).max(2));
-        }
-        self.filter = None;
-        // A run that is resumed with far more memory should not take it all for a few keys.
-        let bytes = Table::bytes_for(4 * (self.keys.end().items.saturating_sub(self.plan.origin)))
-            .min(self.plan.table);
-        if self.table.bytes() <= bytes / 2 {
-            self.table.grow(bytes, self.plan.threads)?;
-        }
-        self.used = (self.keys.end().items - self.cut.unsettled.items).into();
-        Ok(())
-    }
-
-    /// Starts the table again with the newest keys, which are the likeliest to come back. All must be in the pages.
-    fn empty_table(&mut self) -> Result<()> {
-        self.cut.deferring = false;
-        let (end, most) = (self.keys.end().items, Table::capacity(self.table_limit()));
-        let keep = (4 * self.width().max(self.cut.last_width)).min(most / 2).min(end - self.kept.items);
-        self.table = Table::new(Table::bytes_for(4 * keep).max(FIRST_TABLE).min(self.table_limit()))?;
-        let (blocks, mut used) = (KeyBlocks::new(&self.keys, self.kept, u64::MAX), 0);
-        while let Some((first, block)) = blocks.next()? {
-            let newest = KeyBlocks::split(&block).0.skip((end - keep).saturating_sub(first) as usize);
-            used += newest.filter(|key| self.table.insert(*key)).count() as u64;
-        }
-        self.used = used.into();
-        Ok(())
-    }
-
-    /// Builds a filter for single reads, unless there is one of about the right size or it would be useless.
-    fn fit_filter(&mut self, stop: &AtomicBool) -> Result<()> {
-        let (bytes, spilled) = (self.filter_bytes(), self.spilled());
-        // Below two bytes a key its errors begin to cost more than building a larger one does.
-        let is_cramped = |filter: &Filter| filter.bytes() < bytes.min(2 * spilled as usize);
-        self.filter.take_if(|filter| is_cramped(filter) || spilled > bytes as u64 * 8);
-        let wanted =
-            !self.cut.deferring && self.filter.is_none() && (1..=bytes as u64 * 8).contains(&spilled);
-        let Some(pages) = self.shelf.pages.get().filter(|_| wanted) else { return Ok(()) };
-        let (filter, next) = (Filter::new(bytes)?, AtomicUsize::new(0));
-        in_parallel(self.settle_threads(), || {
-            while let Some(runs) = self.cut.partitions.get(next.fetch_add(1, Relaxed)) {
-                for mut keys in runs.iter().map(|run| Keys::new(pages, *run)) {
-                    while let page @ [_, ..] = keys.peek()?
-                        && !stop.load(Relaxed)
-                    {
-                        page.iter().for_each(|key| filter.add(*key));
-                        let count = page.len();
-                        keys.skip(count);
-                    }
-                }
-            }
-            Ok::<_, crate::Error>(())
-        })?;
-        self.filter = (!stop.load(Relaxed)).then_some(filter);
-        Ok(())
-    }
-
-    /// Moves all logged keys into the pages.
-    fn settle(&mut self, stop: &AtomicBool) -> Result<bool> {
-        let shelf = self.shelf.clone();
-        while self.cut.unsettled != self.keys.end() {
-            let pages = match shelf.pages.get() {
-                Some(pages) => pages,
-                None if !shelf.has_room(1 << 20)? => return Ok(false),
-                None => {
-                    let pages = Pages::open(&shelf.dir, self.plan.cache, true)?;
-                    shelf.pages.get_or_init(|| pages)
-                }
-            };
-            let none = vec![Vec::new(); self.plan.partitions];
-            let settle = Settle {
-                shelf: &shelf,
-                pages,
-                filter: self.filter.as_ref(),
-                partitions: if self.is_spilled() { &self.cut.partitions } else { &none },
-                scratch: Log::new(shelf.clone(), "scratch", self.plan.sizes(0), LogCut::default(), false),
-                threads: self.settle_threads(),
-                memory: self.plan.settle,
-                single_reads: !self.cut.deferring,
-                stop,
-            };
-            let limit = batch_limit(self.plan.settle, self.settle_threads());
-            let Some(batch) = settle.run(&self.keys, self.cut.unsettled, limit)? else { return Ok(false) };
-            drop(settle);
-            if !self.is_spilled() {
-                self.cut.partitions = none;
-            }
-            self.adopt(batch)?;
-        }
-        Ok(true)
-    }
-
-    fn adopt(&mut self, batch: Batch) -> Result<()> {
-        if let Some(new) = batch.new {
-            let offset = self.verdicts.end().offset;
-            self.cut.judged.push(Judged { first: self.cut.unsettled.items, end: batch.end.items, offset });
-            for words in new.chunks(VERDICTS as usize / 64) {
-                let bytes: Vec<u8> = words.iter().flat_map(|word| word.load(Relaxed).to_le_bytes()).collect();
-                self.verdicts.append(&bytes, 0)?;
-            }
-        }
-        for (partition, stay, run) in batch.runs {
-            let merged = self.cut.partitions[partition].splice(stay.., [run]);
-            merged.into_iter().try_for_each(|run| self.shelf.retire(run.item()))?;
-        }
-        self.level_new += batch.by_action.iter().sum::<u64>();
-        add_counts(&mut self.proved, &batch.by_action);
-        self.cut.unsettled = batch.end;
         Ok(())
     }
 }
