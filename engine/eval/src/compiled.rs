@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use trawl_model::{DefId, ExprKind, Program};
-use trawl_syntax::Span;
 
+use crate::description::{action_record, description, location};
 use crate::failure::Failure;
 use crate::ir::{Code, Node, Op, Ref, SEARCH, VARIABLES};
 use crate::lower::{Check, Ctx, Lowerer, Move, Place, Temporal};
@@ -17,7 +17,7 @@ use crate::profile::{Owner, Prober, Profile};
 use crate::settings::{Engine, Settings};
 use crate::states::{Accelerated, Group};
 use crate::texts::Texts;
-use crate::value::{Action, Value};
+use crate::value::Value;
 use crate::word::Arena;
 
 /// A predicate on a state or a step. A conjunction is cut into one for each conjunct.
@@ -76,62 +76,17 @@ fn conjuncts(checks: &[Check]) -> Vec<Check> {
     checks.iter().flat_map(parts).collect()
 }
 
-fn record<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    Value::Record(fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
-}
-
-fn location(program: &Program, span: Span) -> Value {
-    let at = program.sources.locate(span);
-    let number = |number: u32| Value::Int(number as i32);
-    record([
-        ("beginLine", number(at.line)),
-        ("beginColumn", number(at.column)),
-        ("endLine", number(at.end_line)),
-        ("endColumn", number(at.end_column)),
-        ("module", Value::Str(at.module)),
-    ])
-}
-
-pub(crate) fn action_record(action: &Action, location: &Value) -> Value {
-    let mut fields =
-        vec![("name".to_owned(), Value::Str(action.name.clone())), ("location".to_owned(), location.clone())];
-    if !action.arguments.is_empty() {
-        let names = action.arguments.iter().map(|(name, _)| Value::Str(name.clone())).collect();
-        let listed = action.arguments.iter().filter(|(_, value)| !matches!(value, Value::Symbolic(_)));
-        fields.extend([
-            ("context".to_owned(), Value::Record(listed.cloned().collect())),
-            ("parameters".to_owned(), Value::Tuple(names)),
-        ]);
+fn shared(program: &Program, settings: Settings) -> Shared {
+    Shared {
+        texts: Texts::new(settings.text_order.as_deref().unwrap_or_default(), &program.texts),
+        variables: program.variables.iter().map(|variable| variable.name.clone()).collect(),
+        started: Instant::now(),
+        registers: Mutex::default(),
+        description: OnceLock::new(),
+        exit: AtomicBool::new(false),
+        warned: Mutex::default(),
+        settings,
     }
-    Value::Record(fields)
-}
-
-/// `TLCGet("spec")`
-fn description(program: &Program, actions: Vec<Value>) -> Value {
-    let entry = |name: &str, span| {
-        record([("name", Value::Str(name.to_owned())), ("location", location(program, span))])
-    };
-    let defs = |defs: &[DefId]| {
-        Value::Set(
-            defs.iter().map(|&def| entry(&program[def].name, program[program[def].body].span)).collect(),
-        )
-    };
-    let checks = &program.checks;
-    record([
-        ("inits", defs(checks.init.or(checks.specification).as_slice())),
-        ("actions", Value::Set(actions)),
-        ("invariants", defs(&checks.invariants)),
-        ("temporals", defs(&[])),
-        ("impliedinits", defs(&[])),
-        ("impliedactions", defs(&[])),
-        ("impliedtemporals", defs(&checks.properties)),
-        (
-            "variables",
-            Value::Set(program.variables.iter().map(|each| entry(&each.name, each.span)).collect()),
-        ),
-        ("constraints", defs(&checks.constraints)),
-        ("actionconstraints", defs(&checks.action_constraints)),
-    ])
 }
 
 impl Compiled {
@@ -143,16 +98,7 @@ impl Compiled {
         extra: &[DefId],
         atoms: Option<&[DefId]>,
     ) -> Result<Self, Box<Failure>> {
-        let shared = Shared {
-            texts: Texts::new(settings.text_order.as_deref().unwrap_or_default(), &program.texts),
-            variables: program.variables.iter().map(|variable| variable.name.clone()).collect(),
-            started: Instant::now(),
-            registers: Mutex::default(),
-            description: OnceLock::new(),
-            exit: AtomicBool::new(false),
-            warned: Mutex::default(),
-            settings,
-        };
+        let shared = shared(program, settings);
         let (checks, mut lowerer) = (&program.checks, Lowerer::new(program, &shared));
         let step = lowerer.step_ctx();
         let assumptions = program.assumptions.iter().map(|&each| {
@@ -223,21 +169,7 @@ impl Compiled {
             *view = Arc::new(Node { reads: code.resolve(&view.reads), ..view.with_op(view.op.clone()) });
         }
         let profile = shared.settings.profile.then(|| {
-            let mut prober = Prober::default();
-            let actions = behaviour
-                .moves
-                .iter_mut()
-                .flatten()
-                .zip(0..)
-                .map(|(each, at)| (&mut each.node, Owner::Action(at)));
-            let roots = (behaviour.init.iter_mut().map(|init| (init, Owner::Init)).chain(actions))
-                .chain(tests.iter_mut().map(|test| (&mut test.node, Owner::Check(test.name.clone()))))
-                .chain(
-                    code.routines.iter_mut().flatten().map(|routine| (&mut routine.body, Owner::Recursive)),
-                );
-            roots.for_each(|(root, owner)| *root = prober.root(root, owner));
-            code.probes = prober.probes.len() as u32;
-            Profile::new(prober.probes, shared.variables.len())
+            probed(&mut behaviour.init, &mut behaviour.moves, &mut tests, &mut code, shared.variables.len())
         });
 
         let moves = behaviour.moves.as_deref().unwrap_or_default();
@@ -380,4 +312,22 @@ fn optimised(code: &Code, reused: &rustc_hash::FxHashSet<u32>, mut roots: Vec<&m
     bodies.iter_mut().for_each(|body| **body = optimiser.rewrite(body));
     // A closure starts with every slot clear, so its body serves as it is.
     Code { memo_sites: optimiser.sites, ..new }
+}
+
+/// Puts a counter on every expression under the roots.
+fn probed(
+    init: &mut Option<Ref>,
+    moves: &mut Option<Vec<Move>>,
+    tests: &mut [Test],
+    code: &mut Code,
+    variables: usize,
+) -> Profile {
+    let mut prober = Prober::default();
+    let actions = moves.iter_mut().flatten().zip(0..).map(|(each, at)| (&mut each.node, Owner::Action(at)));
+    let roots = (init.iter_mut().map(|init| (init, Owner::Init)).chain(actions))
+        .chain(tests.iter_mut().map(|test| (&mut test.node, Owner::Check(test.name.clone()))))
+        .chain(code.routines.iter_mut().flatten().map(|routine| (&mut routine.body, Owner::Recursive)));
+    roots.for_each(|(root, owner)| *root = prober.root(root, owner));
+    code.probes = prober.probes.len() as u32;
+    Profile::new(prober.probes, variables)
 }

@@ -15,6 +15,8 @@ pub struct Failure {
     pub stack: Vec<Span>,
     /// Raised by an operator of a built-in module or by the depth of recursion, for which TLC has its own exit code.
     pub in_library: bool,
+    /// The same evaluation may succeed with more memory.
+    pub outgrew_budget: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +56,16 @@ pub enum During {
 impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>, span: impl Into<Option<Span>>) -> Self {
         let (message, span) = (message.into(), span.into());
-        Self { kind, name: None, message, help: None, span, stack: Vec::new(), in_library: false }
+        Self {
+            kind,
+            name: None,
+            message,
+            help: None,
+            span,
+            stack: Vec::new(),
+            in_library: false,
+            outgrew_budget: false,
+        }
     }
 
     pub(crate) fn named(self, name: &str) -> Self {

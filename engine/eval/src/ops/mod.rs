@@ -55,8 +55,10 @@ impl Machine<'_> {
 
     #[cold]
     pub(crate) fn out_of_memory(&mut self) -> Failed {
-        let message = "Evaluating this expression needs more memory than the budget allows.".to_owned();
-        self.fail_with_help(message, "Raise the memory budget, or make the values that it builds smaller.")
+        let message = "Evaluating this expression needs more memory than the budget allows.";
+        let help = Some("Raise the memory budget, or make the values that it builds smaller.".to_owned());
+        let failure = Failure::new(FailureKind::Error(During::Setup), message, None);
+        self.raise(Failure { help, outgrew_budget: true, ..failure })
     }
 
     #[inline]

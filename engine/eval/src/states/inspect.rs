@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use trawl_model::DefId;
 
 use super::{Outcome, Worker};
-use crate::compiled::action_record;
+use crate::description::action_record;
 use crate::failure::{During, Failed, Failure, FailureKind, Res};
 use crate::ir::Node;
 use crate::library::POSSIBLE_REGISTER;

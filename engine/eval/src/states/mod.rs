@@ -4,6 +4,7 @@ mod checks;
 mod chunk;
 mod inspect;
 mod least;
+mod pool;
 mod symmetry;
 mod worker;
 

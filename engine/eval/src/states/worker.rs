@@ -1,16 +1,17 @@
-//! One thread's pool of states, and the making of successors.
+//! One thread's making of initial states and successors.
 
 use std::any::Any;
 use std::ops::{ControlFlow, Range};
 
 use super::chunk::{Reader, Writer};
+use super::pool::{Pool, Row, incomplete};
 use super::symmetry::Orbits;
 use crate::compiled::Compiled;
 use crate::failure::{During, Failed, Failure, FailureKind, Res};
 use crate::ir::{Node, VARIABLES};
 use crate::machine::{Context, Machine};
 use crate::profile::Sketch;
-use crate::word::{Hash, Mark, Val, hash};
+use crate::word::{Hash, hash};
 
 pub type Outcome<T> = Result<T, Box<Failure>>;
 
@@ -26,20 +27,6 @@ pub struct Accelerated {
     pub tests: Vec<Option<extern "C" fn(&mut Worker<'_>) -> u64>>,
     /// Whatever keeps the code in memory.
     pub owner: Box<dyn Any + Send + Sync>,
-}
-
-/// What is known of a pooled state.
-#[derive(Clone, Copy)]
-pub(super) struct Row {
-    /// Of the state as it is, before any VIEW or SYMMETRY.
-    pub hash: Hash,
-    /// The heap holds nothing of it above this.
-    pub end: Mark,
-    /// The variables in which it differs from its parent, as in `Test::variables`. All, if it has none.
-    pub changed: u64,
-    pub level: u64,
-    pub action: u32,
-    pub weight: u32,
 }
 
 /// A successor.
@@ -66,102 +53,13 @@ pub struct Worker<'c> {
     share: usize,
 }
 
-pub(super) struct Pool {
-    width: usize,
-    values: Vec<Val>,
-    pub rows: Vec<Row>,
-    salts: Vec<Hash>,
-    /// The state that is being expanded, with the action at hand, and its variables' terms.
-    parent: Row,
-    parent_at: usize,
-    terms: Vec<Hash>,
-}
-
-impl Pool {
-    #[inline]
-    pub fn state(&self, state: u32) -> &[Val] {
-        &self.values[state as usize * self.width..][..self.width]
-    }
-
-    pub fn push(&mut self, state: &[Val], level: u64, end: Mark) {
-        let hash = state
-            .iter()
-            .zip(&self.salts)
-            .fold(Hash(0, 0), |sum, (value, &salt)| sum + hash::mix(salt, value.hash()));
-        self.values.extend_from_slice(state);
-        self.rows.push(Row { hash, end, changed: u64::MAX, level, action: u32::MAX, weight: 1 });
-    }
-
-    /// Adds the state that the machine's next variables hold.
-    #[inline]
-    fn emit(&mut self, machine: &mut Machine<'_>) -> Res<()> {
-        let (mut hash, mut changed) = (self.parent.hash, 0);
-        let first = VARIABLES as usize;
-        self.values.reserve(self.width);
-        for at in 0..self.width {
-            let (old, new) = (machine.slots[first + at], machine.slots[first + self.width + at]);
-            let Some(mut value) = new else { return Err(incomplete(machine, first + self.width)) };
-            if new != old {
-                value = machine.explicit(value)?;
-                let term = hash::mix(self.salts[at], value.hash());
-                hash = hash - self.terms[at] + term;
-                changed |= u64::from(term != self.terms[at]) << at.min(63);
-            }
-            self.values.push(value);
-        }
-        machine.floor = machine.arena.mark();
-        let weight = machine.weight.saturating_add(std::mem::take(&mut machine.intermediate));
-        self.rows.push(Row { hash, end: machine.floor, changed, weight, ..self.parent });
-        Ok(())
-    }
-
-    fn cut(&mut self, states: usize) {
-        self.rows.truncate(states);
-        self.values.truncate(self.rows.len() * self.width);
-    }
-}
-
-#[cold]
-fn incomplete(machine: &mut Machine<'_>, bank: usize) -> Failed {
-    let names =
-        machine.shared.variables.iter().zip(&machine.slots[bank..]).filter(|(_, value)| value.is_none());
-    let names = names.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
-    let (what, help) = if bank == VARIABLES as usize {
-        (
-            "The initial state is not completely specified by the initial predicate",
-            "Give each variable a value, as in `x = 0`.",
-        )
-    } else {
-        (
-            "Successor state is not completely specified by the next-state action",
-            "Give each a value, as in `x' = 0`, or list it under UNCHANGED.",
-        )
-    };
-    let failure = Failure::new(
-        FailureKind::Incomplete,
-        format!("{what}. The following variables are not assigned: {names}."),
-        None,
-    );
-    machine.raise(Failure { help: Some(help.to_owned()), ..failure })
-}
-
 impl<'c> Worker<'c> {
     /// For use on the calling thread, within about `memory` bytes.
     pub fn new(model: &'c Compiled, memory: usize) -> Self {
         let (width, orbits) =
             (model.variables(), model.group.as_ref().map(|group| Orbits::new(group, memory / 4)));
         let machine = Machine::new(&model.code, &model.shared, memory / 2);
-        let parent = Row { hash: Hash(0, 0), end: machine.floor, changed: 0, level: 0, action: 0, weight: 0 };
-        let salts = (0..width).map(hash::variable_salt).collect();
-        let pool = Pool {
-            width,
-            values: Vec::new(),
-            rows: Vec::new(),
-            salts,
-            parent,
-            parent_at: 0,
-            terms: vec![Hash(0, 0); width],
-        };
+        let pool = Pool::new(width, machine.floor);
         Self {
             machine,
             pool,
@@ -288,34 +186,10 @@ impl<'c> Worker<'c> {
         flow.map(drop).map_err(|Failed| self.machine.take_failure(During::Init))
     }
 
-    /// Adds a successor, for native code. The next variables hold those in `assigned`, of which the last
-    /// bit stands for all further ones. The others are unchanged.
+    /// Adds a successor, for native code.
     #[inline]
     pub fn emit(&mut self, assigned: u64, weight: u32) -> Res<()> {
-        let (pool, machine) = (&mut self.pool, &mut self.machine);
-        if pool.width > 63 {
-            let (now, next) = machine.slots[VARIABLES as usize..].split_at_mut(pool.width);
-            (0..63).filter(|at| assigned >> at & 1 == 0).for_each(|at| next[at] = now[at]);
-            machine.weight = weight;
-            return pool.emit(machine);
-        }
-        let (mut hash, mut changed, mut rest, first) = (pool.parent.hash, 0, assigned, pool.values.len());
-        pool.values.extend_from_within(pool.parent_at..pool.parent_at + pool.width);
-        while rest != 0 {
-            let at = rest.trailing_zeros() as usize;
-            rest &= rest - 1;
-            let value = machine.slots[VARIABLES as usize + pool.width + at].ok_or(Failed)?;
-            if value != pool.values[first + at] {
-                let value = machine.explicit(value)?;
-                let term = hash::mix(pool.salts[at], value.hash());
-                hash = hash - pool.terms[at] + term;
-                changed |= u64::from(term != pool.terms[at]) << at;
-                pool.values[first + at] = value;
-            }
-        }
-        machine.floor = machine.arena.mark();
-        pool.rows.push(Row { hash, end: machine.floor, changed, weight, ..pool.parent });
-        Ok(())
+        self.pool.emit_assigned(&mut self.machine, assigned, weight)
     }
 
     fn interpret(&mut self, node: &Node) -> Res<()> {
@@ -362,13 +236,8 @@ impl<'c> Worker<'c> {
             return Err(Box::new(Failure::new(FailureKind::Error(During::Next), message, None)));
         };
         self.set_current(state);
-        let (pool, draws) = (&mut self.pool, self.machine.context.draws);
-        pool.parent = pool.rows[state as usize];
-        pool.parent.level += 1;
-        pool.parent_at = state as usize * pool.width;
-        for at in 0..pool.width {
-            pool.terms[at] = hash::mix(pool.salts[at], pool.state(state)[at].hash());
-        }
+        self.pool.set_parent(state);
+        let draws = self.machine.context.draws;
         let native = self.model.accelerated.get().map_or(&[][..], |code| &code.moves);
         let first = self.pool.rows.len();
         for action in actions {
