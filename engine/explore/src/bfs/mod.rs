@@ -13,6 +13,7 @@ mod frontier;
 mod hand;
 mod leader;
 mod ledger;
+mod open;
 mod threads;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};

@@ -1,22 +1,18 @@
-//! Sets a search up from its directory, starts its threads, and keeps the time for them.
+//! Starts a search's threads, and keeps the time for them.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::{Mutex, OnceLock, RwLock};
 use std::time::{Duration, Instant};
 use std::{io, panic, thread};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
-use trawl_storage::{Apart, Found, RunDir, Store, lock};
+use trawl_storage::{RunDir, lock};
 
 use super::checkpoint::Line;
-use super::cluster::{Seat, Share, agree_on_checkpoint};
-use super::frontier::{Frontier, Remaining};
 use super::leader::Leader;
-use super::ledger::Ledger;
-use super::{Goal, Halt, Kind, Passed, Saved, Shared, Status};
-use crate::budget::{Budget, Traffic};
+use super::open::open;
+use super::{Goal, Halt, Shared};
 use crate::ctl::Answer;
-use crate::{Error, Hooks, Model, Notice, Options, Outcome, Peers, Phase, Progress};
+use crate::{Error, Hooks, Model, Options, Outcome, Peers, Progress};
 
 const TICK: Duration = Duration::from_millis(100);
 
@@ -74,115 +70,6 @@ impl<M: Model> Drop for Guard<'_, '_, M> {
             *lock(&shared.keeper) = None;
         }
     }
-}
-
-fn open<'h, M: Model>(
-    model: &'h M,
-    goal: Goal<'h>,
-    mut peers: Option<&'h mut dyn Peers>,
-    dir: &'h RunDir,
-    options: &'h Options,
-    hooks: Hooks<'h, M::Fault>,
-) -> Result<Shared<'h, M>, Error> {
-    let (began, needs, origin) = (Instant::now(), model.needs(), options.tuning.origin);
-    let seat = peers.as_ref().map(|peers| Seat { index: peers.index(), hosts: peers.hosts() });
-    let traffic = seat.map(|seat| Traffic::within(options.memory, seat.hosts)).unwrap_or_default();
-    let rest = Options { memory: options.memory.saturating_sub(traffic.memory), ..options.clone() };
-    let budget = Budget::new(model, &rest, hooks.observer.is_some()).map_err(|error| match error {
-        Error::BudgetTooSmall { needed, workers, .. } if seat.is_some() => Error::BudgetTooSmall {
-            given: options.memory,
-            needed: (needed + traffic.memory) * 5 / 4,
-            workers,
-        },
-        error => error,
-    })?;
-    if let Some(peers) = &mut peers {
-        let solitary = [
-            (needs.lockstep, "a model that uses registers or running totals"),
-            (options.lifo, "a search of the newest state first"),
-            (options.keep_going, "a search that goes on past violations"),
-            (hooks.observer.is_some(), "a dump of the state graph"),
-        ];
-        solitary.iter().find(|(is, _)| *is).map_or(Ok(()), |(_, what)| Err(Error::NeedsOneHost(what)))?;
-        agree_on_checkpoint(*peers, dir)?;
-    }
-    let (atoms, query) = match goal {
-        Goal::Ctl(query) => (Some((query.atoms().len() as u32, 0)), Some(query.text.clone())),
-        _ => (model.liveness().map(|liveness| (liveness.state_atoms, liveness.step_atoms)), None),
-    };
-    let kind =
-        Kind { actions: model.actions(), lockstep: needs.lockstep, lifo: options.lifo, atoms, query, seat };
-    let (store, seen, found) = Store::open::<Saved>(dir, budget.plan)?;
-    let mut status = Status::default();
-    let Saved { mut ledger, remaining, analysis, share, .. } = match found {
-        Found::Checkpoint(saved, _) if saved.kind.lifo != kind.lifo => {
-            return Err(Error::Mismatch("it expands states in another order"));
-        }
-        Found::Checkpoint(saved, _) if saved.kind.query != kind.query => {
-            return Err(Error::Mismatch("it was taken for another formula"));
-        }
-        Found::Checkpoint(saved, _) if saved.kind.seat != seat => {
-            let alone = Error::Mismatch("it was taken by a search without other hosts");
-            return Err(saved
-                .kind
-                .seat
-                .map_or(alone, |Seat { index, hosts }| Error::OtherSeat { index, hosts }));
-        }
-        Found::Checkpoint(saved, _) if saved.kind != kind => {
-            return Err(Error::Mismatch("it is of another model"));
-        }
-        Found::Checkpoint(saved, fault) => {
-            status.resumed = Some(saved.ledger.totals());
-            status.notices.extend(fault.map(|fault| Notice::FellBack { why: fault.to_string() }));
-            saved
-        }
-        Found::Nothing | Found::Remains => {
-            status.notices.extend(matches!(found, Found::Remains).then_some(Notice::StartedOver));
-            let remaining = Remaining { chunks: origin..origin, queued: origin, ..Remaining::default() };
-            let ledger = Ledger::new(kind.actions, origin);
-            Saved { kind: kind.clone(), ledger, remaining, analysis: None, share: None }
-        }
-    };
-    if remaining.level == 0 {
-        // The enumeration starts again, and the seen set knows those that it has had.
-        ledger.generated = ledger.expanded;
-    } else {
-        status.phase = if analysis.is_some() { Phase::Analysing } else { Phase::Expanding };
-    }
-    status.spilled = seen.spilled();
-    let join = |peers| Share::new(peers, share.unwrap_or_default(), traffic.allowance, traffic.cache);
-    Ok(Shared {
-        model,
-        goal,
-        needs,
-        kind,
-        options,
-        budget,
-        began,
-        dir,
-        observer: hooks.observer.map(Mutex::new),
-        share: peers.map(join).transpose()?,
-        pause: false.into(),
-        crowded: false.into(),
-        tick: 0.into(),
-        redo: u64::MAX.into(),
-        store: Apart(store),
-        seen: Apart(RwLock::new(seen)),
-        turn: Mutex::new(()),
-        frontier: Apart(Frontier::new(remaining, budget.workers, options.lifo)),
-        crew: Apart(Default::default()),
-        checkpoint_at: (ledger.expanded + options.tuning.checkpoint_states.unwrap_or(0).max(1)).into(),
-        ledger: Apart(Mutex::new(ledger)),
-        checkpoint_due: false.into(),
-        epoch: 0.into(),
-        keeper: Mutex::new(None),
-        analysis: analysis.map_or_else(OnceLock::new, |analysis| Mutex::new(analysis).into()),
-        answer: Mutex::new(None),
-        halted: Mutex::new(None),
-        finding: Mutex::new(None),
-        passed: Mutex::new(Passed { hook: hooks.violation, first: None }),
-        status: Mutex::new(status),
-    })
 }
 
 fn keep_time<M: Model>(
