@@ -1,13 +1,13 @@
-//! TLC's flags and properties.
+//! TLC's flags.
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use clap::ValueEnum;
 use trawl_checker::{DotStyle, Dump, DumpFormat, Options, Replay, Request, Simulation, Strategy, Variation};
 
 use super::jvm::Jvm;
+use super::properties;
 use super::trace_files::Format;
 
 pub const USAGE: &str = "Usage: java tlc2.TLC [-help] [-option] inputfile
@@ -16,9 +16,6 @@ Options: -config F, -workers N|auto, -deadlock, -continue, -tool, -coverage M, -
 -dumpTrace FORMAT F, -loadTrace FORMAT F, -metadir D, -checkpoint M, -recover D, -cleanup, -userFile F,
 -nowarning, -suppressMessages C,.., -messagesAsErrors C,.., -simulate|-generate [num=N,file=P], -depth N,
 -aril N, -dfid N";
-
-/// The least budget that any model can run in. A JVM's heap limit may be lower, as it is not all of its memory.
-const LEAST_MEMORY: u64 = 64 << 20;
 
 #[derive(Default)]
 pub struct Flags {
@@ -72,7 +69,7 @@ impl<'a> Words<'a> {
     }
 }
 
-fn number<T: FromStr>(flag: &str, text: &str) -> Result<T, String> {
+pub fn number<T: FromStr>(flag: &str, text: &str) -> Result<T, String> {
     text.parse().map_err(|_| format!("{flag} needs a number in its range, and not {text}"))
 }
 
@@ -187,7 +184,7 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
     let config = config.map(|name| find_config(name, &request)).or(request.config.clone());
     flags.request = Request { config, max_set_size, variation, ..request };
     flags.options.first_found = flags.options.workers == 1;
-    apply_properties(jvm, &mut flags)?;
+    properties::apply(jvm, &mut flags)?;
     Ok(flags)
 }
 
@@ -236,52 +233,6 @@ fn dump(words: &mut Words) -> Result<Dump, String> {
     }
     let style = DotStyle { action_labels: has("actionlabels"), colours: has("colorize"), like_tlc: true };
     Ok(Dump { path: with_extension(words.text("-dump")?, ".dot"), format: DumpFormat::Dot(style) })
-}
-
-const QUEUE: &str = "tlc2.tool.queue.IStateQueue";
-
-/// Properties that change TLC's answer, and that trawl does not implement.
-const REFUSED: &[&str] = &[
-    "tlc2.overrides.TLCOverrides",
-    "tlc2.tool.impl.Tool.probabilistic",
-    "tlc2.tool.impl.ModelConfig.nosymmetry",
-    "tlc2.tool.impl.SpecProcessor.vetoed",
-    "tlc2.tool.impl.SpecProcessor.allowCyclicRedefinitions",
-    "tlc2.tool.Simulator.rl",
-    "tlc2.tool.Simulator.rlaction",
-    "tlc2.output.MP.warning2error",
-];
-
-fn apply_properties(jvm: &Jvm, flags: &mut Flags) -> Result<(), String> {
-    if let Some(key) = REFUSED.iter().find(|key| jvm.property(key).is_some_and(|value| value != "false")) {
-        return Err(format!("trawl does not implement the property {key}"));
-    }
-    let value = |key| jvm.property(key).map(|text| number::<u64>(key, text)).transpose();
-    let variation = &mut flags.request.variation;
-    variation.newest_first = match jvm.property(QUEUE) {
-        Some("StateDeque") => true,
-        None | Some("DiskStateQueue" | "MemStateQueue" | "DiskByteArrayQueue") => false,
-        Some(other) => return Err(format!("trawl does not implement {QUEUE}={other}")),
-    };
-    variation.no_cdot = !jvm.is_set("tlc2.tool.impl.Tool.cdot");
-    variation.symmetry_with_liveness = true;
-    // A checkpoint must fit a command that differs only in how it tunes the tools.
-    let is_own = |key: &String| {
-        ["tlc2.", "TLA-Library", "java.", "trawl."].iter().all(|start| !key.starts_with(start))
-    };
-    variation.properties = jvm.properties.clone().into_iter().filter(|(key, _)| is_own(key)).collect();
-    if jvm.property("tlc2.TLC.stopAfter") != Some("-1") {
-        flags.options.max_time = value("tlc2.TLC.stopAfter")?.map(Duration::from_secs);
-    }
-    flags.options.memory =
-        Some(jvm.heap.map_or_else(trawl_checker::default_memory, |heap| heap.max(LEAST_MEMORY)));
-    if let Ok(name) = std::env::var("TRAWL_ENGINE") {
-        let engine = crate::args::Engine::from_str(&name, false);
-        flags.options.engine = engine.map_err(|_| format!("TRAWL_ENGINE names no engine: {name}"))?.into();
-    }
-    flags.voice.progress_every = Duration::from_secs(value("tlc2.TLC.progressInterval")?.unwrap_or(60));
-    flags.voice.width = value("tlc2.value.Values.width")?.unwrap_or(80) as usize;
-    Ok(())
 }
 
 impl Flags {

@@ -4,8 +4,10 @@
 mod console;
 mod coverage;
 mod flags;
+mod frame;
 mod jvm;
 mod pcal;
+mod properties;
 mod sany;
 mod tlc;
 mod trace_files;

@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use trawl_checker::{Event, Options, Start, Strategy, runs};
 
-use super::console::{Class, Console, frame, plural};
+use super::console::Console;
 use super::flags::{self, Flags, USAGE};
+use super::frame::{Class, frame};
 use super::jvm::Jvm;
-use super::wording::GENERAL;
+use super::wording::{GENERAL, plural};
 use super::{BAD_COMMAND, say};
 
 /// The release of TLC whose behaviour this follows, and then what this really is.

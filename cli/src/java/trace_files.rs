@@ -1,10 +1,11 @@
-//! The files of `-dumpTrace`.
+//! The files of `-dumpTrace` and of `-simulate file=`.
 
 use std::path::Path;
 
 use serde_json::json;
 use trawl_checker::{Action, Lasso, Trace, Value, dot_escape, state_text};
 
+use super::wording;
 use crate::show::trace::{module, sequence};
 
 #[derive(Clone, Copy)]
@@ -71,6 +72,19 @@ impl Format {
             }
         }
     }
+}
+
+/// A simulated walk as a module.
+pub fn walk(name: &str, trace: &Trace, width: usize) -> String {
+    let states = trace.steps.iter().zip(1..).map(|(step, number): (_, u64)| {
+        let (label, state) = (wording::label(trace.action(step)), state_text(&step.state(), width));
+        format!("\\* {label}\nSTATE_{number} == \n{state}\n\n\n")
+    });
+    format!(
+        "---------------- MODULE {name} -----------------\n{}{}\n",
+        states.collect::<String>(),
+        "=".repeat(49)
+    )
 }
 
 /// Each step between two states, by their indexes, the one that closes a loop included.

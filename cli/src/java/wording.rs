@@ -122,3 +122,7 @@ pub fn duration(elapsed: std::time::Duration) -> String {
         seconds => format!("{}d {:02}h", seconds / 86_400, seconds / 3600 % 24),
     }
 }
+
+pub fn plural(number: u64) -> &'static str {
+    if number == 1 { "" } else { "s" }
+}
