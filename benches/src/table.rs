@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::Selection;
 use crate::case::Case;
-use crate::measure::{self, Measurement};
+use crate::measure::{self, Measurement, Trawl};
 
 #[derive(Args)]
 pub struct Options {
@@ -18,6 +18,9 @@ pub struct Options {
     /// Also run trawl with this budget, and give the slowdown against it
     #[arg(long, value_name = "MEMORY")]
     baseline_memory: Option<ByteSize>,
+    /// Also run trawl with this many workers, and give the speed-up against it
+    #[arg(long, value_name = "WORKERS", conflicts_with = "tlc")]
+    baseline_workers: Option<usize>,
     /// Also run TLC, as in 'java -XX:+UseParallelGC -cp tla2tools.jar', and give the speed-up
     #[arg(long, value_name = "COMMAND")]
     tlc: Option<String>,
@@ -34,6 +37,9 @@ pub fn run(options: &Options) -> Result<()> {
     let mut header = vec!["Model", "States", "Time", "States/s", "Peak memory", "Peak disk", "Disk B/state"];
     if options.baseline_memory.is_some() {
         header.extend(["Baseline time", "Slowdown"]);
+    }
+    if options.baseline_workers.is_some() {
+        header.extend(["Other workers' time", "Speed-up"]);
     }
     if options.tlc.is_some() {
         header.extend(["TLC time", "TLC memory", "TLC disk", "Speed-up"]);
@@ -63,7 +69,7 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String>> {
     let selection = &options.selection;
-    let ours = time_trawl(selection, case, options.memory)?;
+    let ours = time_trawl(selection, case, selection.workers, options.memory)?;
     let states = ours.answer.distinct as f64;
     let mut cells = vec![
         ours.answer.distinct.to_string(),
@@ -74,10 +80,16 @@ fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String
         format!("{:.1}", ours.peak_disk as f64 / states.max(1.0)),
     ];
     if options.baseline_memory.is_some() {
-        let baseline = time_trawl(selection, case, options.baseline_memory)?;
+        let baseline = time_trawl(selection, case, selection.workers, options.baseline_memory)?;
         let slowdown = ours.seconds / baseline.seconds;
         cells.extend([seconds(&baseline), format!("{slowdown:.2}")]);
         ratios.slowdowns.push(slowdown);
+    }
+    if let Some(workers) = options.baseline_workers {
+        let baseline = time_trawl(selection, case, workers, options.memory)?;
+        let speedup = baseline.seconds / ours.seconds;
+        cells.extend([seconds(&baseline), format!("{speedup:.2}")]);
+        ratios.speedups.push(speedup);
     }
     if let Some(java) = &options.tlc {
         let tlc = measure::tlc(java, case, selection.scratch()?.path(), selection.workers)?;
@@ -89,9 +101,14 @@ fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String
     Ok(cells)
 }
 
-fn time_trawl(selection: &Selection, case: &Case, memory: Option<ByteSize>) -> Result<Measurement> {
-    let dir = selection.scratch()?;
-    let run = measure::trawl(&mut selection.trawl()?.check(case, dir.path(), memory)?, dir.path())?;
+fn time_trawl(
+    selection: &Selection,
+    case: &Case,
+    workers: usize,
+    memory: Option<ByteSize>,
+) -> Result<Measurement> {
+    let (trawl, dir) = (Trawl { workers, ..selection.trawl()? }, selection.scratch()?);
+    let run = measure::trawl(&mut trawl.check(case, dir.path(), memory)?, dir.path())?;
     case.judge(&run.answer)?;
     if let Some(memory) = memory {
         let peak = size(run.peak_memory);
