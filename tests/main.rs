@@ -3,6 +3,7 @@
 mod check;
 mod cluster;
 mod ctl;
+mod formats;
 mod java;
 mod page;
 mod pluscal;
