@@ -44,8 +44,8 @@ enum Command {
 struct Selection {
     /// Tab-separated cases: id, module, config, flags, uses, verdict, distinct, depth, trace
     table: PathBuf,
-    /// Run only the rows whose id starts with one of these
-    prefixes: Vec<String>,
+    /// Run only these rows. A word that is no row's id stands for all whose ids start with it
+    rows: Vec<String>,
     /// Skip the rows that use any of these tags
     #[arg(long, value_delimiter = ',')]
     without: Vec<String>,
@@ -62,8 +62,11 @@ struct Selection {
 impl Selection {
     fn cases(&self) -> Result<Vec<Case>> {
         let mut cases = case::read_table(&self.table)?;
+        let ids: Vec<_> = cases.iter().map(|case| case.id.clone()).collect();
+        let names =
+            |word: &String, id: &str| if ids.contains(word) { id == word } else { id.starts_with(word) };
         cases.retain(|case| {
-            (self.prefixes.is_empty() || self.prefixes.iter().any(|prefix| case.id.starts_with(prefix)))
+            (self.rows.is_empty() || self.rows.iter().any(|word| names(word, &case.id)))
                 && !self.without.iter().any(|tag| case.uses(tag))
         });
         anyhow::ensure!(!cases.is_empty(), "no row of {} is selected", self.table.display());
