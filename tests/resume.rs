@@ -140,3 +140,14 @@ fn an_evaluation_that_outgrows_the_budget_does_not_cost_the_run() {
     assert_eq!(project.trawl("resume --memory 96MiB --json", 75).json()["resumable"], true);
     assert!(finishes(&project, "resume --memory 1GiB") >= 100);
 }
+
+#[test]
+fn nor_does_a_recursion_that_outgrows_it() {
+    let count = "RECURSIVE Count(_)\nCount(k) == IF k = 0 THEN 0 ELSE 1 + Count(k - 1)\nInit ==";
+    let deep = "(n = 19999 => Count(5 * n) > 0) /\\ n' =";
+    let (project, running) = start(&TALKS.replace("Init ==", count).replace("n' =", deep));
+    assert_eq!(running.signal(Signal::TERM).status, Some(3));
+    let json = project.trawl("resume --memory 96MiB --engine plain --json", 75).json();
+    assert_eq!(json["resumable"], true);
+    assert!(finishes(&project, "resume --memory 2GiB") >= 100);
+}

@@ -26,6 +26,8 @@ const TICKS: u32 = 1024;
 pub const GARBAGE: usize = 1 << 20;
 /// The most places that a failure lists.
 const LISTED_PLACES: usize = 100;
+/// The rest of a thread's stack is for what calls evaluation, and for reporting its failure.
+const MOST_STACK: usize = STACK - (32 << 20);
 const TOO_DEEP: &str = "The recursion is too deep: evaluation ran out of stack.";
 
 /// What all machines of one model have in common.
@@ -109,6 +111,10 @@ pub struct Machine<'c> {
     pub(crate) may_run_native: bool,
 }
 
+fn stack_bytes(settings: &Settings) -> usize {
+    ((settings.memory / 8) as usize).clamp(4 << 20, MOST_STACK)
+}
+
 #[inline(always)]
 fn stack_pointer() -> usize {
     let probe = 0u8;
@@ -138,7 +144,6 @@ impl<'c> Machine<'c> {
     ) -> Self {
         slots.resize(code.slots as usize, None);
         let mut evaluations = vec![0; code.probes as usize];
-        let stack = ((shared.settings.memory / 8) as usize).clamp(4 << 20, STACK - (32 << 20));
         Self {
             floor: arena.bottom(),
             slots_address: slots.as_mut_ptr() as usize,
@@ -151,7 +156,7 @@ impl<'c> Machine<'c> {
             unassigned: 0,
             weight: 1,
             ticks: TICKS,
-            stack_limit: stack_pointer().saturating_sub(stack),
+            stack_limit: stack_pointer().saturating_sub(stack_bytes(&shared.settings)),
             memory,
             slots,
             code,
@@ -226,9 +231,11 @@ impl<'c> Machine<'c> {
 
     #[cold]
     fn too_deep(&mut self) -> Failed {
-        let help = Some("Check that the recursive definition reaches its base case.".to_owned());
+        let outgrew_budget = stack_bytes(&self.shared.settings) < MOST_STACK;
+        let more = if outgrew_budget { " If it does, raise the memory budget." } else { "" };
+        let help = Some(format!("Check that the recursive definition reaches its base case.{more}"));
         let failure = Failure::new(FailureKind::Error(During::Setup), TOO_DEEP, None);
-        self.raise(Failure { help, in_library: true, ..failure })
+        self.raise(Failure { help, outgrew_budget, in_library: true, ..failure })
     }
 
     pub fn print(&self, line: String) {
