@@ -48,6 +48,22 @@ fn the_same_command_goes_on_after_a_signal() {
 }
 
 #[test]
+fn the_advice_to_resume_repeats_the_limits() {
+    let project = Project::new();
+    project.write(
+        "Endless.tla",
+        "---- MODULE Endless ----\nEXTENDS Naturals\nVARIABLE n\nInit == n = 0\nNext == n' = n + 1\n====\n",
+    );
+    project.write("Endless.cfg", "INIT Init NEXT Next");
+    for (command, limits) in
+        [("check Endless", " --workers 1 --memory 96MiB"), ("resume", " --memory 1GiB"), ("resume", "")]
+    {
+        let run = project.trawl(&format!("{command}{limits} --max-time 200ms"), 3);
+        run.prints(&[&format!("To go on: trawl resume .trawl/Endless{limits}\n")]);
+    }
+}
+
+#[test]
 fn a_moved_directory_needs_nothing_else() {
     let (first, second) = (stopped(Signal::INT), Project::new());
     std::fs::rename(first.path(".trawl/Talks"), second.path("moved")).unwrap();

@@ -25,7 +25,7 @@ pub fn check(mut check: Check, json: bool) -> Result<u8> {
         trawl_checker::check(&request, dir.as_deref(), start, &Options { dump, cluster, ..options })
     });
     suggest_init(&mut report, &request, check.model.config.as_deref());
-    let status = check.cluster.show(&report, json, check.keeping.coverage);
+    let status = check.cluster.show(&report, &check.means, json, check.keeping.coverage);
     check.keeping.prune();
     Ok(status)
 }
@@ -41,7 +41,7 @@ pub fn simulate(simulate: &Simulate, json: bool) -> Result<u8> {
         .means
         .apply(json, |options| trawl_checker::check(&request, dir, Start::ResumeOrBegin, &options));
     suggest_init(&mut report, &request, simulate.model.config.as_deref());
-    let status = result::report(&report, json, simulate.keeping.coverage);
+    let status = result::report(&report, &simulate.means, json, simulate.keeping.coverage);
     simulate.keeping.prune();
     Ok(status)
 }
@@ -86,12 +86,12 @@ impl Cluster {
         Some(dir.into())
     }
 
-    fn show(&self, report: &Report, json: bool, with_coverage: bool) -> u8 {
+    fn show(&self, report: &Report, means: &Means, json: bool, with_coverage: bool) -> u8 {
         let is_common = !matches!(report.verdict(), Verdict::Error | Verdict::Stopped);
         if self.host_index > Some(0) && is_common && !json {
             return report.exit_code();
         }
-        let status = result::report(report, json, with_coverage);
+        let status = result::report(report, means, json, with_coverage);
         if self.host_index.is_some() && report.resumable && !json {
             show::line("Do so on every host, with the same --hosts, --host-index and --secret-file.");
         }
@@ -117,7 +117,7 @@ pub fn resume(mut resume: Resume, json: bool) -> Result<u8> {
     let cluster = resume.cluster.roster(&mut resume.means)?;
     let report =
         resume.means.apply(json, |options| trawl_checker::resume(&dir, &Options { cluster, ..options }));
-    Ok(resume.cluster.show(&report, json, resume.coverage))
+    Ok(resume.cluster.show(&report, &resume.means, json, resume.coverage))
 }
 
 pub fn deal(deal: &Deal, json: bool) -> Result<u8> {

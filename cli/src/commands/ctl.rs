@@ -15,7 +15,7 @@ pub fn ctl(ctl: Ctl, json: bool) -> Result<u8> {
     let start = if ctl.fresh { Start::Fresh } else { Start::ResumeOrBegin };
     let report =
         ctl.means.apply(json, |options| trawl_checker::check(&request, ctl.dir.as_deref(), start, &options));
-    Ok(result::report(&report, json, false))
+    Ok(result::report(&report, &ctl.means, json, false))
 }
 
 fn kripke(ctl: &Ctl, json: bool) -> Result<u8> {

@@ -2,10 +2,12 @@
 
 use std::io::{self, Write};
 
+use bytesize::{GIB, MIB};
 use trawl_checker::{Coverage, Figures, Kind, Problem, Report, Stop, Trace, Verdict};
 
 use super::trace::{self, Layout};
 use super::{BAD, GOOD, NOTABLE, count, counted, diagnostic, duration, inert, out, shell_word, table};
+use crate::args::Means;
 
 /// One line that says what is wrong, for a problem that is a violation.
 pub fn headline(problem: &Problem) -> Option<String> {
@@ -69,7 +71,7 @@ pub fn outcome(out: &mut dyn Write, report: &Report, trace: &Trace, layout: Layo
 }
 
 /// Prints the result as text, or as JSON with any error also on stderr, and returns the exit status.
-pub fn report(report: &Report, json: bool, with_coverage: bool) -> u8 {
+pub fn report(report: &Report, means: &Means, json: bool, with_coverage: bool) -> u8 {
     let problems = report.problem.iter().chain(&report.afterwards);
     if json {
         problems
@@ -77,12 +79,12 @@ pub fn report(report: &Report, json: bool, with_coverage: bool) -> u8 {
             .for_each(|problem| diagnostic::problem(problem));
         super::json::report(report);
     } else {
-        out(|out| write(out, report, with_coverage));
+        out(|out| write(out, report, means, with_coverage));
     }
     report.exit_code()
 }
 
-fn write(out: &mut dyn Write, report: &Report, with_coverage: bool) -> io::Result<()> {
+fn write(out: &mut dyn Write, report: &Report, means: &Means, with_coverage: bool) -> io::Result<()> {
     let figures = &report.figures;
     if !report.went_on {
         outcome(out, report, &report.trace, Layout::default())?;
@@ -131,12 +133,24 @@ fn write(out: &mut dyn Write, report: &Report, with_coverage: bool) -> io::Resul
         help.message.help.iter().try_for_each(|help| writeln!(out, "Hint: {help}."))?;
     }
     match &report.dir {
-        Some(dir) if report.resumable => writeln!(out, "To go on: trawl resume {}", shell_word(dir)),
+        Some(dir) if report.resumable => {
+            writeln!(out, "To go on: trawl resume {}{}", shell_word(dir), limit_flags(means))
+        }
         Some(dir) if !report.trace.steps.is_empty() => {
             writeln!(out, "To explore: trawl trace {}", shell_word(dir))
         }
         _ => Ok(()),
     }
+}
+
+/// A run does not store its limits, so a command that left them out would take most of the machine.
+fn limit_flags(means: &Means) -> String {
+    let workers = (means.workers > 0).then(|| format!(" --workers {}", means.workers));
+    let memory = means.memory.map(|size| match size.as_u64() {
+        bytes if bytes % GIB == 0 => format!(" --memory {}GiB", bytes / GIB),
+        bytes => format!(" --memory {}MiB", bytes / MIB),
+    });
+    workers.into_iter().chain(memory).collect()
 }
 
 /// How a run ended that found nothing wrong.
