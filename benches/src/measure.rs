@@ -24,6 +24,8 @@ pub struct Measurement {
     pub seconds: f64,
     pub peak_memory: u64,
     pub peak_disk: u64,
+    /// Bytes that came from the device and went to it, where the system counts them.
+    pub traffic: Option<(u64, u64)>,
 }
 
 pub struct Trawl {
@@ -62,7 +64,33 @@ impl Trawl {
 
 /// Runs a command of [`Trawl`] to its end, watching the size of `dir`.
 pub fn trawl(command: &mut Command, dir: &Path) -> Result<Measurement> {
-    measure(command, dir, read_json)
+    measure(command, dir, read_json, |_| Ok(()))
+}
+
+/// As [`trawl`], but five times a second it drops the files in `dir` from the system's file cache.
+pub fn trawl_uncached(command: &mut Command, dir: &Path) -> Result<Measurement> {
+    measure(command, dir, read_json, evict)
+}
+
+/// Linux drops a file's clean pages and starts to write the others, which the next call then drops.
+#[cfg(target_os = "linux")]
+fn evict(path: &Path) -> Result<()> {
+    // The run may have deleted it.
+    let Ok(file) = File::open(path) else { return Ok(()) };
+    Ok(rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn evict(_: &Path) -> Result<()> {
+    bail!("--uncached needs Linux")
+}
+
+/// The bytes read and written so far by this process and the children that it has waited for.
+fn device_traffic() -> Option<(u64, u64)> {
+    let counters = std::fs::read_to_string("/proc/self/io").ok()?;
+    let counter = |name| counters.lines().find_map(|line| line.strip_prefix(name)?.parse::<u64>().ok());
+    let written = counter("write_bytes: ")?.saturating_sub(counter("cancelled_write_bytes: ")?);
+    Some((counter("read_bytes: ")?, written))
 }
 
 pub fn read_json(status: ExitStatus, output: &str) -> Result<Answer> {
@@ -88,7 +116,7 @@ pub fn tlc(java: &str, case: &Case, dir: &Path, workers: usize) -> Result<Measur
     command.args(options).args(["tlc2.TLC", "-noGenerateSpecTE", "-lncheck", "final"]);
     command.args(["-workers", &workers.to_string(), "-metadir"]).arg(dir);
     command.args(case.flags.split_whitespace()).arg("-config").arg(&case.config).arg(&case.module);
-    measure(&mut command, dir, read_tlc)
+    measure(&mut command, dir, read_tlc, |_| Ok(()))
 }
 
 fn read_tlc(status: ExitStatus, output: &str) -> Result<Answer> {
@@ -118,10 +146,11 @@ fn measure(
     command: &mut Command,
     dir: &Path,
     read: fn(ExitStatus, &str) -> Result<Answer>,
+    each_file: fn(&Path) -> Result<()>,
 ) -> Result<Measurement> {
     let mut stdout = tempfile::tempfile()?;
     command.stdin(Stdio::null()).stdout(File::try_clone(&stdout)?).stderr(Stdio::null());
-    let started = Instant::now();
+    let (traffic_before, started) = (device_traffic(), Instant::now());
     let mut child = command.spawn().with_context(|| format!("cannot run {:?}", command.get_program()))?;
     let (ended, waiting) = crossbeam_channel::bounded(1);
     let mut peak_disk = 0;
@@ -129,8 +158,8 @@ fn measure(
         scope.spawn(move || ended.send((child.wait4(), started.elapsed())));
         loop {
             match waiting.recv_timeout(DISK_SAMPLE_INTERVAL) {
-                Err(RecvTimeoutError::Timeout) => peak_disk = peak_disk.max(disk_use(dir)),
-                ending => return ending,
+                Err(RecvTimeoutError::Timeout) => peak_disk = peak_disk.max(disk_use(dir, each_file)?),
+                ending => return anyhow::Ok(ending?),
             }
         }
     })?;
@@ -143,11 +172,17 @@ fn measure(
         seconds: elapsed.as_secs_f64(),
         peak_memory: usage.rusage.maxrss,
         peak_disk,
+        traffic: traffic_before
+            .zip(device_traffic())
+            .map(|(before, after)| (after.0 - before.0, after.1.saturating_sub(before.1))),
     })
 }
 
 /// Allocated bytes. Files come and go during the walk, so errors are expected.
-fn disk_use(dir: &Path) -> u64 {
-    let entries = WalkDir::new(dir).into_iter().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.blocks() * 512).sum()
+fn disk_use(dir: &Path, each_file: fn(&Path) -> Result<()>) -> Result<u64> {
+    let files: Vec<_> =
+        WalkDir::new(dir).into_iter().flatten().filter(|entry| entry.file_type().is_file()).collect();
+    let bytes = files.iter().filter_map(|file| file.metadata().ok()).map(|data| data.blocks() * 512).sum();
+    files.iter().try_for_each(|file| each_file(file.path()))?;
+    Ok(bytes)
 }

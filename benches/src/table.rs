@@ -17,6 +17,9 @@ pub struct Options {
     /// trawl's memory budget; a run that exceeds it fails
     #[arg(long)]
     memory: Option<ByteSize>,
+    /// Keep each trawl run's files out of the file cache, and give the bytes read and written for a state
+    #[arg(long)]
+    uncached: bool,
     /// Also run trawl with this budget, and give the slowdown against it
     #[arg(long, value_name = "MEMORY")]
     baseline_memory: Option<ByteSize>,
@@ -43,6 +46,9 @@ struct Ratios {
 pub fn run(options: &Options) -> Result<()> {
     let cases = options.selection.cases()?;
     let mut header = vec!["Model", "States", "Time", "States/s", "Peak memory", "Peak disk", "Disk B/state"];
+    if options.uncached {
+        header.extend(["Read B/state", "Written B/state"]);
+    }
     if options.baseline_memory.is_some() {
         header.extend(["Baseline time", "Slowdown"]);
     }
@@ -51,6 +57,9 @@ pub fn run(options: &Options) -> Result<()> {
     }
     if options.baseline_trawl.is_some() {
         header.extend(["Best time", "Other build's best", "Speed-up"]);
+        if options.uncached {
+            header.extend(["Its read B/state", "Its written B/state"]);
+        }
     }
     if options.tlc.is_some() {
         header.extend(["TLC time", "TLC memory", "TLC disk", "Speed-up"]);
@@ -81,7 +90,7 @@ pub fn run(options: &Options) -> Result<()> {
 fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String>> {
     let selection = &options.selection;
     let trawl = selection.trawl()?;
-    let ours = time_trawl(&trawl, selection, case, options.memory)?;
+    let ours = time_trawl(&trawl, options, case, options.memory)?;
     let states = ours.answer.distinct as f64;
     let mut cells = vec![
         ours.answer.distinct.to_string(),
@@ -91,32 +100,37 @@ fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String
         size(ours.peak_disk),
         format!("{:.1}", ours.peak_disk as f64 / states.max(1.0)),
     ];
+    if options.uncached {
+        cells.extend(traffic(&ours));
+    }
     if options.baseline_memory.is_some() {
-        let baseline = time_trawl(&trawl, selection, case, options.baseline_memory)?;
+        let baseline = time_trawl(&trawl, options, case, options.baseline_memory)?;
         let slowdown = ours.seconds / baseline.seconds;
         cells.extend([seconds(&baseline), format!("{slowdown:.2}")]);
         ratios.slowdowns.push(slowdown);
     }
     if let Some(workers) = options.baseline_workers {
-        let baseline = time_trawl(&Trawl { workers, ..selection.trawl()? }, selection, case, options.memory)?;
+        let baseline = time_trawl(&Trawl { workers, ..selection.trawl()? }, options, case, options.memory)?;
         let speedup = baseline.seconds / ours.seconds;
         cells.extend([seconds(&baseline), format!("{speedup:.2}")]);
         ratios.speedups.push(speedup);
     }
     if let Some(program) = &options.baseline_trawl {
         let other = Trawl { program: program.canonicalize()?, workers: selection.workers };
-        let (mut best, mut others_best) = (ours.seconds, f64::INFINITY);
+        let (mut best, mut others_best, mut others_traffic) = (ours.seconds, f64::INFINITY, None);
         for round in 0..options.rounds.get() {
             if round > 0 {
-                best = best.min(time_trawl(&trawl, selection, case, options.memory)?.seconds);
+                best = best.min(time_trawl(&trawl, options, case, options.memory)?.seconds);
             }
-            others_best = others_best.min(time_trawl(&other, selection, case, options.memory)?.seconds);
+            let run = time_trawl(&other, options, case, options.memory)?;
+            (others_best, others_traffic) = (others_best.min(run.seconds), Some(traffic(&run)));
         }
         cells.extend([
             format!("{best:.2} s"),
             format!("{others_best:.2} s"),
             format!("{:.2}", others_best / best),
         ]);
+        cells.extend(others_traffic.filter(|_| options.uncached).into_iter().flatten());
         ratios.speedups.push(others_best / best);
     }
     if let Some(java) = &options.tlc {
@@ -131,18 +145,25 @@ fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String
 
 fn time_trawl(
     trawl: &Trawl,
-    selection: &Selection,
+    options: &Options,
     case: &Case,
     memory: Option<ByteSize>,
 ) -> Result<Measurement> {
-    let dir = selection.scratch()?;
-    let run = measure::trawl(&mut trawl.check(case, dir.path(), memory)?, dir.path())?;
+    let dir = options.selection.scratch()?;
+    let measure = if options.uncached { measure::trawl_uncached } else { measure::trawl };
+    let run = measure(&mut trawl.check(case, dir.path(), memory)?, dir.path())?;
     case.judge(&run.answer)?;
     if let Some(memory) = memory {
         let peak = size(run.peak_memory);
         ensure!(run.peak_memory <= memory.as_u64(), "{}: used {peak} of a budget of {memory}", case.id);
     }
     Ok(run)
+}
+
+/// Bytes read and written for each state.
+fn traffic(run: &Measurement) -> [String; 2] {
+    let each = |bytes: u64| format!("{:.1}", bytes as f64 / run.answer.distinct.max(1) as f64);
+    run.traffic.map(|(read, written)| [each(read), each(written)]).unwrap_or_default()
 }
 
 fn seconds(run: &Measurement) -> String {
