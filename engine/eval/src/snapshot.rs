@@ -58,6 +58,11 @@ impl Compiled {
         serde_json::to_vec(&snapshot).expect("it has no maps")
     }
 
+    /// What the spec has read from outside so far.
+    pub fn inputs(&self) -> SavedInputs {
+        self.shared.inputs.save()
+    }
+
     /// Goes on from a snapshot, unless what the spec reads has changed. Call it after the assumptions
     /// are checked, on a thread that may evaluate. The snapshots of several hosts may be restored in turn.
     pub fn restore(&self, bytes: &[u8]) -> Outcome<()> {

@@ -154,6 +154,17 @@ pub struct SavedInputs {
     overflowed: bool,
 }
 
+impl SavedInputs {
+    /// Whether everything that was read would read the same now. That cannot be known of a command or the
+    /// clock, and a run that wrote a file did more than give an answer.
+    pub fn are_unchanged(&self) -> bool {
+        let is_same = |(source, reading): &(Source, Reading)| {
+            reading.digest().is_some_and(|then| source.probe() == Some(then))
+        };
+        !self.overflowed && self.readings.iter().all(is_same)
+    }
+}
+
 /// Why a run cannot go on, as a sentence.
 pub type Changed = String;
 

@@ -76,7 +76,7 @@ impl Binding<'_> {
         let (text, span) = (name.to_owned(), self.resolver.spec.program[def].span);
         let meaning =
             config::Meaning::Value(Vec::new(), Value { kind: ValueKind::ModelValue(text.clone()), span });
-        self.constants(&[Constant { name: Name { text, span }, module: None, meaning }]);
+        self.constants(&[Constant { name: Name { text, span }, module: None, meaning, span }]);
     }
 
     pub fn constants(&mut self, constants: &[Constant]) {

@@ -19,18 +19,31 @@ const OPERATORS: &str = "STRING FALSE TRUE BOOLEAN = /= . ' => SUBSET UNION DOMA
 /// Unless told not to write a trace specification, TLC has the root module extend this one.
 const IMPLICIT: &str = "_TLCTrace";
 
-pub(crate) fn config(config: &Config, spec: &mut Spec) {
+/// The configuration's values, and each one's parts after it, in written order.
+fn values(config: &Config) -> impl Iterator<Item = &ValueKind> {
     let mut values = Vec::new();
     for constant in config.constants.iter().rev() {
         if let Meaning::Value(arguments, value) = &constant.meaning {
             values.extend(arguments.iter().chain([value]).rev());
         }
     }
-    while let Some(value) = values.pop() {
-        match &value.kind {
-            ValueKind::Str(text) | ValueKind::ModelValue(text) => drop(spec.texts.insert(text.clone())),
-            ValueKind::Set(elements) => values.extend(elements.iter().rev()),
-            ValueKind::Bool(_) | ValueKind::Int(_) => {}
+    std::iter::from_fn(move || {
+        let kind = &values.pop()?.kind;
+        if let ValueKind::Set(elements) = kind {
+            values.extend(elements.iter().rev());
+        }
+        Some(kind)
+    })
+}
+
+pub(crate) fn model_values(config: &Config) -> impl Iterator<Item = &String> {
+    values(config).filter_map(|kind| if let ValueKind::ModelValue(name) = kind { Some(name) } else { None })
+}
+
+pub(crate) fn config(config: &Config, spec: &mut Spec) {
+    for kind in values(config) {
+        if let ValueKind::Str(text) | ValueKind::ModelValue(text) = kind {
+            spec.texts.insert(text.clone());
         }
     }
 }

@@ -128,7 +128,8 @@ impl<'a> Loader<'a> {
 
     /// Refuses a PlusCal translation that could give another answer than its algorithm.
     fn refuse_stale_translations(&mut self, config: &Config) -> Result<(), Failure> {
-        let fairness_matters = config.names.iter().any(|(role, _)| *role == Role::Property);
+        let fairness_matters =
+            self.request.adds_property || config.names.iter().any(|(role, _)| *role == Role::Property);
         let for_termination = |path: &PathBuf| {
             let mut files = self.resolver.spec.program.sources.files();
             files.any(|file| file.path == *path && pluscal::was_configured_for_termination(&file.text))
@@ -235,8 +236,9 @@ impl<'a> Loader<'a> {
         parse_definition(text, file, self.request.grouping()).map_err(|errors| (stage, errors))
     }
 
-    fn definitions(&mut self) -> Result<Vec<DefId>, Failure> {
+    fn definitions(&mut self, config: &Config) -> Result<Vec<DefId>, Failure> {
         let mut defs = Vec::new();
+        self.resolver.named_model_values.extend(interning::model_values(config).cloned());
         for text in &self.request.definitions {
             let definition = self.text(text, Stage::Syntax)?;
             defs.extend(self.resolver.requested(&definition));
@@ -303,8 +305,8 @@ impl<'a> Loader<'a> {
         interning::modules(&root_module, &self.reader.trees, &mut self.resolver.spec);
         let root = self.resolve(&root_module, sorted)?;
         self.resolver.reopen(root);
-        let (definitions, overrides, imported) =
-            (self.definitions()?, self.overrides(root)?, self.imported()?);
+        let overrides = self.overrides(root)?;
+        let (definitions, imported) = (self.definitions(&config)?, self.imported()?);
         self.check_levels()?;
 
         let mut binding =

@@ -303,6 +303,9 @@ impl<'a> Reader<'a> {
         let message =
             format!("module {module} has a Java override, {}, which trawl cannot run", path.display());
         let help = "if the module's TLA+ definitions are complete, pass --ignore-java-overrides to use them";
-        Err((Stage::Config, vec![Diagnostic::error(message, None).with_help(help)]))
+        Err((
+            Stage::Config,
+            vec![Diagnostic::error(message, None).with_code(crate::request::JAVA_OVERRIDE).with_help(help)],
+        ))
     }
 }

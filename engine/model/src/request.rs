@@ -11,6 +11,9 @@ use trawl_syntax::{Diagnostic, Grouping, MAX_FILE_BYTES, Sources, Span};
 
 use crate::program::{DefId, Level, Program};
 
+/// The code of the error for a module that has a Java override. It is TLC's number for a failed one.
+pub const JAVA_OVERRIDE: u32 = 2154;
+
 /// Which files to load, and what to add to them.
 #[derive(Clone)]
 pub struct Request {
@@ -25,8 +28,11 @@ pub struct Request {
     pub class_path: Vec<PathBuf>,
     /// Use the TLA+ definitions of a module that has a Java override beside it, instead of refusing it.
     pub ignore_java_overrides: bool,
-    /// Each `Name == e` or a bare expression, in the scope of the root module and of the earlier ones.
+    /// Each `Name == e` or a bare expression, in the scope of the root module and of the earlier ones. They may
+    /// name the model values of the configuration and of the overrides.
     pub definitions: Vec<String>,
+    /// Whether one of those is to be checked as a property, so that the fairness of a translation matters.
+    pub adds_property: bool,
     /// Definitions without parameters, as (module, name), from modules that the spec need not import.
     pub imported: Vec<(String, String)>,
     /// Replacements for constants or definitions. They win over the configuration.
@@ -51,6 +57,7 @@ impl Request {
             class_path: Vec::new(),
             ignore_java_overrides: false,
             definitions: Vec::new(),
+            adds_property: false,
             imported: Vec::new(),
             overrides: Vec::new(),
             files: Arc::new(Disk),

@@ -60,6 +60,8 @@ pub struct Constant {
     pub module: Option<Name>,
     /// What it is set to.
     pub meaning: Meaning,
+    /// The whole entry.
+    pub span: Span,
 }
 
 /// What a [`Constant`] is set to.
@@ -251,7 +253,7 @@ impl<'a> Parser<'a> {
         if self.accept("<-")? {
             let module = self.module()?;
             let meaning = if self.accept(HOLE)? { Meaning::Hole } else { Meaning::Replacement(self.name()?) };
-            return Ok(Constant { name, module, meaning });
+            return Ok(Constant { span: name.span.to(self.last), name, module, meaning });
         }
         let arguments = if self.accept("(")? { self.values(")", 0)? } else { Vec::new() };
         if !self.accept("=")? {
@@ -261,7 +263,7 @@ impl<'a> Parser<'a> {
         let module = self.module()?;
         let meaning =
             if self.accept(HOLE)? { Meaning::Hole } else { Meaning::Value(arguments, self.value(0)?) };
-        Ok(Constant { name, module, meaning })
+        Ok(Constant { span: name.span.to(self.last), name, module, meaning })
     }
 
     fn module(&mut self) -> Result<Option<Name>, Diagnostic> {

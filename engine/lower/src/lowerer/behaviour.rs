@@ -47,10 +47,15 @@ impl Lowerer<'_> {
     pub fn behaviour(&mut self, liveness: bool) -> Fallible<()> {
         let (program, checks) = (self.program, &self.program.checks);
         let mut parts = Parts::default();
-        parts.init.extend(checks.init.map(|def| self.body_of(def)));
-        parts.next = checks.next.map(|def| (self.body_of(def), Some(def)));
         if let Some(def) = checks.specification {
             self.specification(self.body_of(def), &mut parts)?;
+        }
+        // A request may replace a part of the specification. Fairness to other steps could rule out every behaviour.
+        if let Some(def) = checks.init {
+            parts.init = vec![self.body_of(def)];
+        }
+        if let Some(def) = checks.next {
+            (parts.next, parts.fairness) = (Some((self.body_of(def), Some(def))), Vec::new());
         }
         if parts.init.is_empty() && !program.variables.is_empty() {
             let span = checks.specification.map(|def| program[def].span);

@@ -63,7 +63,7 @@ impl ExprKind {
     }
 
     /// The expressions directly inside this one. The bodies of definitions are not among them.
-    pub(crate) fn children(&self) -> Vec<ExprId> {
+    pub fn children(&self) -> Vec<ExprId> {
         if let Some((binders, body)) = self.binding() {
             let mut children: Vec<_> = binders.iter().filter_map(|binder| binder.domain).collect();
             children.dedup();

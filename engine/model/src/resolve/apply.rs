@@ -73,7 +73,11 @@ impl Resolver {
                 return None;
             }
             (None, Some((arity, kind))) => Head::BuiltIn(arity, kind),
-            (None, None) if self.model_values && written.is_empty() => {
+            (None, None)
+                if written.is_empty()
+                    && (self.model_values || self.named_model_values.contains(&name.text)) =>
+            {
+                self.named_model_values.insert(name.text.clone());
                 Head::BuiltIn(0, ExprKind::ModelValue(self.spec.text(&name.text)))
             }
             (None, None) => {

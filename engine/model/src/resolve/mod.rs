@@ -74,6 +74,8 @@ pub(crate) struct Resolver {
     pub lenient_proofs: bool,
     /// Whether an unknown name is a model value.
     model_values: bool,
+    /// The model values that a request's definitions may name.
+    pub named_model_values: rustc_hash::FxHashSet<String>,
     /// TLA+ forbids shadowing, so one table serves, and a scope ends by truncating it.
     scope: Symbols,
     top_level: FxHashMap<String, ModuleId>,
@@ -96,6 +98,7 @@ impl Resolver {
             diagnostics,
             lenient_proofs,
             model_values,
+            named_model_values: Default::default(),
             scope,
             top_level,
             current,

@@ -125,6 +125,20 @@ pub fn freshness(text: &str, file: FileId, max_words: usize) -> Freshness {
     }
 }
 
+/// The marker of a translation that no longer has the checksum with which it was made.
+pub fn edited_translation(text: &str, file: FileId) -> Option<Span> {
+    let file::Markers { begin, body } = file::markers(text, file).ok()??;
+    let marker = text[begin.clone()].trim_end();
+    let recorded = file::recorded_checksum(marker, file::OF_TRANSLATION).filter(|sum| !sum.is_empty())?;
+    (recorded != file::checksum(&text[body]))
+        .then(|| Span::new(file, begin.start..begin.start + marker.len()))
+}
+
+/// Whether the translator would find an algorithm in the text.
+pub fn has_algorithm(text: &str) -> bool {
+    file::algorithm_start(text).is_some()
+}
+
 /// Whether a configuration was written by a translator that was given `-termination`.
 pub fn was_configured_for_termination(config: &str) -> bool {
     config.split_once(DIVIDER).is_some_and(|(head, _)| head.lines().any(|line| line.trim() == TERMINATION))
