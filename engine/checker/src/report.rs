@@ -9,6 +9,7 @@ use crate::figures::Figures;
 use crate::problem::Problem;
 use crate::trace::{Step, Trace};
 use crate::verdict::{Discharge, Kind, Obligation, Verdict, judge};
+use crate::why::Reason;
 
 /// Why a search ended early without a problem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -39,6 +40,8 @@ pub struct Report {
     pub trace: Trace,
     /// The same states without the ALIAS, if there is one.
     pub unaliased: Option<Vec<Step>>,
+    /// Why `problem` is one or, after a pass, why actions were never taken. Empty if that could not be worked out.
+    pub why: Vec<Reason>,
     /// The counts at the end.
     pub figures: Figures,
     /// The answer to [`Variation::ctl`](crate::Variation::ctl).

@@ -33,6 +33,7 @@ record!(Report for crate::report::Report {
     "went_on" => went_on: bool,
     "seconds" => seconds: f64,
     #[serde(default = "whole_model")] "checked" => checked: Vec<Obligation>,
+    #[serde(default)] "why" => why: Vec<Reason>,
     .. resumable, dir, outdated
 });
 
@@ -41,6 +42,35 @@ fn whole_model() -> Vec<Obligation> {
     let result = Discharge::Holds("an earlier release, which did not list what it checked".into());
     vec![Obligation { kind: Claim::Behaviour, name: "the model".into(), result }]
 }
+
+record!(Reason for crate::why::Reason {
+    "cause" => cause: Cause,
+    "subject" => subject: String,
+    "text" => text: String,
+    "expression" => expression: String,
+    "place" => place: Location,
+    "state" => state: Option<usize>,
+    "bindings" => bindings: State,
+    "parts" => parts: Vec<Part>,
+    "through" => through: Vec<(String, Location)>,
+    "depth" => depth: u32,
+});
+
+variants!(Cause for crate::why::Cause {
+    "false" => False,
+    "blocked" => Blocked,
+    "idle" => Idle,
+    "mapped" => Mapped,
+    "nearest" => Nearest,
+    "unfair" => Unfair,
+    "fair" => Fair,
+});
+
+record!(Part for crate::why::Part {
+    "expression" => expression: String,
+    "value" => value: Value,
+    "since" => since: Option<usize>,
+});
 
 record!(Obligation for crate::verdict::Obligation {
     "kind" => kind: Claim,
