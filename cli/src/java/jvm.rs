@@ -124,6 +124,7 @@ impl Jvm {
             class_path: self.class_path.clone(),
             ignore_java_overrides: self.is_set("trawl.ignoreJavaOverrides"),
             allow_exec: true,
+            tlc_action_names: true,
             ..Request::new(spec)
         }
     }

@@ -47,7 +47,9 @@ pub fn profile(session: &Session, model: &TlaModel, rows: &[usize]) -> Option<Pr
     for (probe, &evaluations) in model.probes().iter().zip(&tallies.evaluations) {
         let part_of = match &probe.owner {
             Owner::Init => PartOf::Init,
-            Owner::Action(action) => PartOf::Action(rows[*action as usize]),
+            Owner::Action(action) => {
+                PartOf::Action(rows[model.compiled().action_number(*action, 0) as usize])
+            }
             Owner::Check(name) if name.is_empty() => PartOf::TemporalFormula,
             Owner::Check(name) => PartOf::Check(name.clone()),
             Owner::Recursive => PartOf::RecursiveDefinition,

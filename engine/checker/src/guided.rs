@@ -62,6 +62,10 @@ impl Model for Guided<'_> {
         self.model.actions()
     }
 
+    fn action_groups(&self) -> u32 {
+        self.model.action_groups()
+    }
+
     fn liveness(&self) -> Option<&Liveness> {
         self.model.liveness().filter(|_| !self.no_liveness)
     }

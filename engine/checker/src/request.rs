@@ -25,6 +25,8 @@ pub struct Request {
     pub allow_exec: bool,
     /// The most elements in a set that has to be built, if not a million.
     pub max_set_size: Option<usize>,
+    /// Name each step as TLC does, and not by its innermost action.
+    pub tlc_action_names: bool,
     /// What is added to the files.
     pub variation: Variation,
 }

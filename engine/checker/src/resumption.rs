@@ -68,6 +68,7 @@ pub fn adopt(dir: &RunDir, mut wanted: Session, options: &Options) -> Result<Ses
     let copy = &mut wanted.copy;
     (copy.seed, copy.texts, copy.format) = (earlier.seed, earlier.texts, earlier.format);
     copy.start_time = earlier.start_time.or(copy.start_time);
+    copy.request.tlc_action_names = earlier.request.tlc_action_names;
     copy.request.variation = earlier.request.variation;
     migrate(dir, wanted, options)
 }

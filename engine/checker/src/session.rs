@@ -149,6 +149,7 @@ impl Session {
             // A walk compares no states.
             use_symmetry: !matches!(request.variation.strategy, Strategy::Simulation(_)),
             list_symmetry: self.copy.format == 1,
+            inner_actions: self.copy.format > 1 && !request.tlc_action_names,
             profile: options.profile,
             output: Arc::new(output),
             interrupt: options.stop.clone(),

@@ -33,6 +33,8 @@ pub struct Compiled {
     pub(crate) alias_fields: Vec<String>,
     /// The definition of each root of the role [`Role::Extra`].
     pub(crate) extra: Vec<DefId>,
+    /// By action instance: the number of its first name. One more entry has the count of all names.
+    pub(crate) first_names: Vec<u32>,
     /// By action: its place, as `TLCGet` gives it.
     pub(crate) locations: Vec<Value>,
     /// Each action as `TLCGet("action")` gives it. Empty unless the search is in lockstep.
@@ -70,8 +72,13 @@ impl Compiled {
         let shared = Shared::new(settings);
         let (settings, mut folder) = (&shared.settings, Folder::new(&shared));
         let texts = Texts::new(settings.text_order.as_deref().unwrap_or_default(), &program.texts);
-        let options =
-            Options { allow_cdot: settings.allow_cdot, use_symmetry: settings.use_symmetry, extra, atoms };
+        let options = Options {
+            allow_cdot: settings.allow_cdot,
+            use_symmetry: settings.use_symmetry,
+            inner_actions: settings.inner_actions,
+            extra,
+            atoms,
+        };
         let mut code = lower(program, options, Constants::new(Arc::new(texts), &shared.budget), &mut folder)?;
         // The engines that tests compare the others with also check the passes.
         let verify = matches!(settings.engine, Engine::Plain | Engine::NativeAtOnce);
@@ -101,6 +108,10 @@ impl Compiled {
             Some(ExprKind::Record(fields)) => fields.iter().map(|field| program[field.0].clone()).collect(),
             _ => Vec::new(),
         };
+        let mut first_names = vec![0];
+        for (at, action) in module.actions.iter().flatten().enumerate() {
+            first_names.push(first_names[at] + action.inner.len().max(1) as u32);
+        }
         let mut compiled = Self {
             native: OnceLock::new(),
             roles: Roles {
@@ -116,6 +127,7 @@ impl Compiled {
             view: first(Role::View),
             group,
             alias_fields,
+            first_names,
             extra: extra.to_vec(),
             locations: module
                 .actions

@@ -24,6 +24,11 @@ pub trait Model: Sync {
     /// How many actions there are. [`Successor::action`] is below this.
     fn actions(&self) -> u32;
 
+    /// Consecutive actions that can only be evaluated together form a group: see [`Worker::group_of`].
+    fn action_groups(&self) -> u32 {
+        self.actions()
+    }
+
     /// The temporal properties to check, if there are any.
     fn liveness(&self) -> Option<&Liveness> {
         None
@@ -155,7 +160,12 @@ pub trait Worker {
         self.expand(state, out)
     }
 
-    /// [`Self::expand`] for the first of these actions that has a successor.
+    /// The group that an action is in, which is below [`Model::action_groups`].
+    fn group_of(&self, action: u32) -> u32 {
+        action
+    }
+
+    /// [`Self::expand`] for the first of these groups of actions that has a successor.
     fn expand_first(
         &mut self,
         state: u32,
@@ -164,8 +174,9 @@ pub trait Worker {
     ) -> Result<(), Self::Fault> {
         let mut all = Vec::new();
         let expanded = self.expand(state, &mut all);
-        let first = all.iter().map(|to| to.action).filter(|action| actions.contains(action)).min();
-        out.extend(all.into_iter().filter(|to| Some(to.action) == first));
+        let first =
+            all.iter().map(|to| self.group_of(to.action)).filter(|action| actions.contains(action)).min();
+        out.extend(all.into_iter().filter(|to| Some(self.group_of(to.action)) == first));
         expanded
     }
 

@@ -14,8 +14,10 @@ pub struct Row {
     pub changed: u64,
     /// 1 for an initial state.
     pub level: u64,
-    /// The action that made it.
+    /// The action instance that made it.
     pub action: u32,
+    /// The index of the inner action that made it, if that instance has several.
+    pub inner: u32,
     /// How many generated states it counts for.
     pub weight: u32,
 }
@@ -46,7 +48,15 @@ impl<'h> Pool<'h> {
             values: Vec::new(),
             rows: Vec::new(),
             salts: (0..width).map(hash::variable_salt).collect(),
-            parent: Row { hash: Hash(0, 0), end: Mark::BOTTOM, changed: 0, level: 0, action: 0, weight: 0 },
+            parent: Row {
+                hash: Hash(0, 0),
+                end: Mark::BOTTOM,
+                changed: 0,
+                level: 0,
+                action: 0,
+                inner: 0,
+                weight: 0,
+            },
             parent_at: 0,
             first_successor: 0,
             limit: (0, Mark::BOTTOM),
@@ -68,7 +78,7 @@ impl<'h> Pool<'h> {
             .zip(&self.salts)
             .fold(Hash(0, 0), |sum, (value, &salt)| sum + hash::mix(salt, value.hash()));
         self.values.extend_from_slice(state);
-        self.rows.push(Row { hash, end, changed: u64::MAX, level, action: u32::MAX, weight: 1 });
+        self.rows.push(Row { hash, end, changed: u64::MAX, level, action: u32::MAX, inner: 0, weight: 1 });
     }
 
     /// Chooses the state whose successors are emitted next.

@@ -75,6 +75,8 @@ pub struct Settings {
     pub use_symmetry: bool,
     /// Whether to try every permutation however large the group, as the fingerprints of format 1 do.
     pub list_symmetry: bool,
+    /// Whether steps are named by their innermost action. If not, they have TLC's names, and the numbers of format 1.
+    pub inner_actions: bool,
     /// Whether to count evaluations and values.
     pub profile: bool,
     /// Takes what evaluation prints, and its warnings.
@@ -119,6 +121,7 @@ impl Default for Settings {
             check_deadlock: true,
             use_symmetry: true,
             list_symmetry: false,
+            inner_actions: true,
             profile: false,
             output: Arc::new(|_| {}),
             interrupt: Arc::default(),

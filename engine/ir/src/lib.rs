@@ -17,7 +17,7 @@ mod verify;
 pub use code::Code;
 pub use effects::Effects;
 pub use footprint::{Footprint, Key, Path, Selector};
-pub use module::{ActionInstance, ActionLabel, Module, Owner, Probe, Role, Root, Routine};
+pub use module::{ActionInstance, ActionLabel, InnerAction, Module, Owner, Probe, Role, Root, Routine};
 pub use node::{
     Argument, Binary, Builtin, Deferral, Loop, Memo, Node, NodeId, Op, Operator, Quantifier, Shape, Slot,
     Unary, Update,

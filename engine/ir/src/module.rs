@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::{Index, Range};
+use std::sync::Arc;
 
 use trawl_syntax::Span;
 use trawl_value::{ConstId, Constants, Val, Value};
@@ -20,6 +21,8 @@ pub struct Module {
     pub roots: Vec<Root>,
     /// One for each root of the role [`Role::Action`]. `None` if there is no next-state relation.
     pub actions: Option<Vec<ActionInstance>>,
+    /// An action with several inner actions binds this slot to the index of the one that it enters. No node reads it.
+    pub action_slot: Option<Slot>,
     /// The conjuncts of the specification that are neither its initial predicate nor its next-state relation.
     pub assumed: Vec<Temporal>,
     /// The temporal properties, with their names.
@@ -93,6 +96,17 @@ pub struct ActionInstance {
     pub label: ActionLabel,
     /// The bindings that its node is not specialised to.
     pub presets: Vec<(Slot, ConstId)>,
+    /// The names that its steps have in place of `label`, if any.
+    pub inner: Arc<[InnerAction]>,
+}
+
+/// A named action inside an instance, such as `A(m)` in `\E m \in msgs : A(m) \/ B(m)`.
+#[derive(Clone)]
+pub struct InnerAction {
+    /// It lists no arguments, since they may depend on the state.
+    pub label: ActionLabel,
+    /// Whether there are arguments to work out for a step.
+    pub has_parameters: bool,
 }
 
 /// The name and place of an action.
@@ -166,6 +180,7 @@ impl Module {
             variables,
             roots: Vec::new(),
             actions: None,
+            action_slot: None,
             assumed: Vec::new(),
             properties: Vec::new(),
             routines: Vec::new(),

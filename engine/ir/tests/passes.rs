@@ -91,7 +91,11 @@ impl Builder {
                 span: Span::default(),
                 definition: None,
             };
-            self.0.module.actions.get_or_insert_default().push(ActionInstance { label, presets: Vec::new() });
+            self.0.module.actions.get_or_insert_default().push(ActionInstance {
+                label,
+                presets: Vec::new(),
+                inner: [].into(),
+            });
         }
     }
 

@@ -34,6 +34,7 @@ record!(Request for crate::request::Request {
     "ignore_java_overrides" => ignore_java_overrides: bool,
     "allow_exec" => allow_exec: bool,
     "max_set_size" => max_set_size: Option<usize>,
+    #[serde(default)] "tlc_action_names" => tlc_action_names: bool,
     "variation" => variation: Variation,
 });
 

@@ -95,8 +95,12 @@ impl TlaModel {
         is_unfair && self.compiled.code().module.properties[property].1.settles(false)
     }
 
-    pub fn action(&self, index: u32) -> &ActionLabel {
-        &self.compiled.actions()[index as usize].label
+    pub fn action(&self, number: u32) -> &ActionLabel {
+        self.compiled.action_label(number)
+    }
+
+    pub fn compiled(&self) -> &Compiled {
+        &self.compiled
     }
 
     /// Pools one state of a trace and, if `with_next`, the one after it. The last is its own successor, or loops back.
@@ -202,6 +206,10 @@ impl Model for TlaModel {
     }
 
     fn actions(&self) -> u32 {
+        self.compiled.action_names()
+    }
+
+    fn action_groups(&self) -> u32 {
         self.compiled.actions().len() as u32
     }
 

@@ -72,7 +72,7 @@ impl<'m> TlaWorker<'m> {
             Some(path) if path.bound.contains(&self.inner.fingerprint(state).map_err(Fault)?) => Some(path),
             _ => None,
         };
-        let (first_only, actions) = (first_of.is_some(), first_of.unwrap_or(0..model.actions()));
+        let (first_only, actions) = (first_of.is_some(), first_of.unwrap_or(0..model.action_groups()));
         let wanted = Expansion { state, actions: actions.start as usize..actions.end as usize, first_only };
         // This worker is borrowed while it expands, so the search is handed another around the same evaluator.
         let mut stand_in = None;
@@ -147,6 +147,10 @@ impl<'m> trawl_explore::Worker for TlaWorker<'m> {
         drain: Drain<'_, 'm>,
     ) -> Result<(), Fault> {
         self.successors(state, None, out, Some(drain))
+    }
+
+    fn group_of(&self, action: u32) -> u32 {
+        self.model.compiled.instance_of(action)
     }
 
     fn expand_first(

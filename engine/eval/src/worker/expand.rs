@@ -21,7 +21,7 @@ pub struct Successor {
     pub fingerprint: u128,
     /// Its index in the pool.
     pub state: u32,
-    /// The action that made it.
+    /// The number of the innermost named action that made it.
     pub action: u32,
     /// How many generated states it counts for.
     pub weight: u32,
@@ -34,7 +34,7 @@ pub struct Successor {
 pub struct Expansion {
     /// The parent.
     pub state: u32,
-    /// The actions to try.
+    /// The action instances to try.
     pub actions: Range<usize>,
     /// Whether to stop after the first action that has any.
     pub first_only: bool,
@@ -214,7 +214,8 @@ impl<'c> Worker<'c> {
             && model.possible_counts.is_empty();
         self.start_orbits(parent);
         for state in first..self.pooled() {
-            let Row { hash, action, weight, .. } = self.machine.env.pool.rows[state as usize];
+            let Row { hash, action, inner, weight, .. } = self.machine.env.pool.rows[state as usize];
+            let action = model.action_number(action, inner);
             let mut successor = Successor { fingerprint: hash.wide(), state, action, weight, admitted: true };
             if !is_plain {
                 successor.admitted = self.admits(parent, state)?;

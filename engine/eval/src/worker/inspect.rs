@@ -69,8 +69,8 @@ impl Worker<'_> {
             .map(|to| (to - 1, to, trace[to].1))
             .chain(back_to.map(|(to, action)| (trace.len() - 1, to, action)));
         let edges = edges.filter_map(|(from, to, action)| {
-            let action =
-                action_record(&model.actions()[action? as usize].label, &model.locations[action? as usize]);
+            let instance = model.instance_of(action?) as usize;
+            let action = action_record(&model.actions()[instance].label, &model.locations[instance]);
             Some(Value::Tuple(vec![numbered(from), action, numbered(to)]))
         });
         let fields = [("action", edges.collect()), ("state", (0..trace.len()).map(numbered).collect())];

@@ -197,7 +197,7 @@ impl<M: Model> Simulation<'_, M> {
         local: &mut LocalStats,
         choices: &mut Vec<Choice>,
     ) -> SearchResult<Option<Ending<M::Fault>>> {
-        let actions = self.run.model.actions();
+        let actions = self.run.model.action_groups();
         while walker.length() as u64 <= self.walks.depth && self.is_wanted(walk) {
             if walker.needs.lockstep || local.expanded >= STEPS_PER_COUNT {
                 let mut stats = lock(&self.run.stats);

@@ -10,7 +10,7 @@ use crate::pool::{chunk_of, find_successor, load_one, step_to};
 /// States leave the pool only from its end, so after this many steps it starts again from the last.
 const POOLED_STEPS: usize = 256;
 
-/// A step, as the action and the place among its admitted successors.
+/// A step, as the group of actions and the place among its admitted successors.
 #[derive(Clone, Copy)]
 pub(super) struct Choice {
     pub action: u32,
@@ -60,7 +60,7 @@ impl<F: Fault> Checked<F> {
         batch: &[Successor],
         choose: &mut impl FnMut(usize) -> usize,
     ) -> ControlFlow<()> {
-        self.action = self.action.or(batch.first().map(|to| to.action));
+        self.action = self.action.or(batch.first().map(|to| worker.group_of(to.action)));
         for to in batch {
             let Some(fault) = check(worker, needs, from, to.state) else { continue };
             let is_final = !fault.is_error();
@@ -161,7 +161,7 @@ impl<W: Worker> Walker<W> {
                 let Some(action) = checked.action else { break };
                 if let Some((to, ordinal)) = checked.chosen {
                     match checked.copy {
-                        None => self.pooled.push((to.state, Some(action))),
+                        None => self.pooled.push((to.state, Some(to.action))),
                         copy => self.unpool(copy)?,
                     }
                     return Ok(Stepped::Took(Choice { action, ordinal }));

@@ -52,10 +52,11 @@ impl<'h> Machine<'h> {
     /// Copies the parent. Returns the row so far, and the index of its first value.
     #[inline(always)]
     fn start_successor(&mut self, weight: u32) -> (Row, usize) {
+        let inner = self.env.code.module.action_slot.and_then(|slot| self.env.slots[slot as usize]);
         let pool = &mut self.env.pool;
         let first = pool.values.len();
         pool.values.extend_from_within(pool.parent_at..pool.parent_at + pool.width);
-        (Row { changed: 0, weight, ..pool.parent }, first)
+        (Row { changed: 0, weight, inner: inner.map_or(0, Val::payload), ..pool.parent }, first)
     }
 
     #[inline(always)]

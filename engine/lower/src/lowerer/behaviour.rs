@@ -1,10 +1,13 @@
 //! What the configuration names, cut up as TLC cuts it: the initial predicate, the actions and the checks.
 
-use trawl_ir::{ActionInstance, ActionLabel, NodeId, Op, Role, Slot};
+use std::sync::Arc;
+
+use trawl_ir::{ActionInstance, ActionLabel, InnerAction, NodeId, Op, Role, Slot};
 use trawl_model::{Binder, Builtin, DefId, ExprKind, Level};
 use trawl_syntax::Span;
 use trawl_value::ConstId;
 
+use super::inner_actions::Branch;
 use super::scope::{Env, Term, terms};
 use super::{Banks, Fallible, Lowerer, tautology, unusable};
 use crate::host::Query;
@@ -31,6 +34,7 @@ struct Leaf {
     arguments: Vec<(String, NodeId)>,
     presets: Vec<(Slot, ConstId)>,
     node: NodeId,
+    inner: Arc<[InnerAction]>,
     span: Span,
 }
 
@@ -73,7 +77,8 @@ impl Lowerer<'_> {
             self.add_root(Role::Init, "", init);
         }
         if let Some((next, def)) = parts.next {
-            let leaves = self.split(next, def, &[], 1);
+            let branches = if self.options.inner_actions { self.branches(next, def) } else { Vec::new() };
+            let leaves = self.split(next, def, &[], 1, &branches);
             self.code.module.actions = Some(leaves.into_iter().map(|leaf| self.add_action(leaf)).collect());
         }
         for &def in &checks.invariants {
@@ -310,11 +315,21 @@ impl Lowerer<'_> {
     }
 
     /// `copies` is the number of times that this expression is being lowered.
-    fn split(&mut self, at: Term, def: Option<DefId>, arguments: &[Term], copies: usize) -> Vec<Leaf> {
+    fn split(
+        &mut self,
+        at: Term,
+        def: Option<DefId>,
+        arguments: &[Term],
+        copies: usize,
+        branches: &[Branch],
+    ) -> Vec<Leaf> {
         let (program, span) = (self.program, self.span_of(at));
         let (mut def, mut arguments) = (def, arguments);
         if let Some(all) = self.operands_of(Builtin::Or, at) {
-            return all.into_iter().flat_map(|each| self.split(each, def, arguments, copies)).collect();
+            return all
+                .into_iter()
+                .flat_map(|each| self.split(each, def, arguments, copies, branches))
+                .collect();
         }
         if let ExprKind::Exists(binders, body) = &program[at.expr].kind
             && let Some(rows) = self.bindings(binders, at.env)
@@ -325,14 +340,14 @@ impl Lowerer<'_> {
                 for row in rows {
                     let nodes = row.into_iter().map(|value| self.constant(value, span)).collect();
                     let env = self.bound_to(binders, nodes, at.env);
-                    leaves.extend(self.split(Term { expr: *body, env }, def, arguments, copies));
+                    leaves.extend(self.split(Term { expr: *body, env }, def, arguments, copies, branches));
                 }
                 return leaves;
             }
             let slots: Vec<_> = binders.iter().map(|_| self.code.new_slot()).collect();
             let nodes = slots.iter().map(|&slot| self.node(Op::Slot(slot), span)).collect();
             let env = self.bound_to(binders, nodes, at.env);
-            let general = self.split(Term { expr: *body, env }, def, arguments, copies);
+            let general = self.split(Term { expr: *body, env }, def, arguments, copies, branches);
             for row in rows {
                 leaves.extend(general.iter().cloned().map(|mut leaf| {
                     leaf.presets.extend(slots.iter().copied().zip(row.iter().copied()));
@@ -343,9 +358,9 @@ impl Lowerer<'_> {
         }
         if let Some(inner) = self.unfold(at) {
             match inner.through {
-                None => return self.split(inner.term, def, arguments, copies),
+                None => return self.split(inner.term, def, arguments, copies, branches),
                 Some((def, given)) if given.iter().all(|&each| self.level(each) == Level::Constant) => {
-                    return self.split(inner.term, Some(def), &given, copies);
+                    return self.split(inner.term, Some(def), &given, copies, branches);
                 }
                 Some((callee, _)) => (def, arguments) = (Some(callee), &[]),
             }
@@ -353,10 +368,11 @@ impl Lowerer<'_> {
         let names = def.iter().flat_map(|&def| &program[def].params).map(|&id| program[id].name.clone());
         let arguments =
             names.zip(arguments).map(|(name, &each)| (name, self.root(each, Banks::STATE))).collect();
-        vec![Leaf { def, arguments, presets: Vec::new(), node: self.root(at, self.action_banks()), span }]
+        let (node, inner) = self.action(at, branches);
+        vec![Leaf { def, arguments, presets: Vec::new(), node, inner, span }]
     }
 
-    fn add_action(&mut self, Leaf { def, arguments, presets, node, span }: Leaf) -> ActionInstance {
+    fn add_action(&mut self, Leaf { def, arguments, presets, node, inner, span }: Leaf) -> ActionInstance {
         let arguments = arguments.into_iter().filter_map(|(name, node)| {
             let attempt = self.code.is_pure(node).then(|| self.attempt(LABEL_FUEL))?;
             Some((name, self.host.export(&self.code, node, &presets, attempt)?))
@@ -366,6 +382,6 @@ impl Lowerer<'_> {
         self.add_root(Role::Action, name, node);
         let label =
             ActionLabel { name: name.to_owned(), arguments, span, definition: def.map(|def| def.span) };
-        ActionInstance { label, presets }
+        ActionInstance { label, presets, inner }
     }
 }

@@ -11,6 +11,9 @@ use crate::host::Query;
 
 impl Lowerer<'_> {
     pub(super) fn expr(&mut self, at: Term, banks: Banks) -> NodeId {
+        if let Some(node) = self.numbered_action(at, banks) {
+            return node;
+        }
         let program = self.program;
         let span = program[at.expr].span;
         match &program[at.expr].kind {

@@ -6,6 +6,7 @@ mod by_name;
 mod call;
 mod environment;
 mod expr;
+mod inner_actions;
 mod recursion;
 mod scope;
 mod simplify;
@@ -35,6 +36,8 @@ pub struct Options<'a> {
     pub allow_cdot: bool,
     /// Whether the configuration's SYMMETRY applies.
     pub use_symmetry: bool,
+    /// Whether steps are named by their innermost action, and not as TLC names them.
+    pub inner_actions: bool,
     /// Definitions that may be evaluated on request. Each becomes a root, in this order.
     pub extra: &'a [DefId],
     /// If given, these state predicates are the state atoms, and temporal properties are left out.
@@ -112,6 +115,8 @@ struct Lowerer<'p> {
     root_slots: ScopeSlots,
     /// Parameters of routines whose values came from variables.
     stateful: FxHashSet<Slot>,
+    /// The inner actions of the action that is being lowered, by number.
+    inner_sites: Vec<inner_actions::Site>,
     /// Constant nodes that took too long to fold.
     too_slow: FxHashSet<NodeId>,
     recursive: FxHashMap<DefId, bool>,
@@ -153,6 +158,7 @@ impl<'p> Lowerer<'p> {
             instance_banks: Vec::new(),
             root_slots: ScopeSlots::default(),
             stateful: FxHashSet::default(),
+            inner_sites: Vec::new(),
             too_slow: FxHashSet::default(),
             recursive: FxHashMap::default(),
             mentions: FxHashMap::default(),
