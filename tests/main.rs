@@ -4,6 +4,7 @@ mod check;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod ctl;
+mod differential;
 mod engines;
 mod formats;
 mod imports;

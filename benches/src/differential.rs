@@ -30,6 +30,9 @@ pub struct Options {
     /// How many specs with fairness and a temporal property
     #[arg(long, default_value_t = 0)]
     temporal: u64,
+    /// How many specs in the style of distributed protocols
+    #[arg(long, default_value_t = 100)]
+    protocols: u64,
     /// Where each case goes, and TLC's output for it, which a later run reuses
     #[arg(long, default_value = "target/differential")]
     dir: PathBuf,
@@ -95,10 +98,14 @@ pub fn run(options: &Options) -> Result<()> {
             judge(&case, outcome, answer(oracle), engines.iter().map(answer).collect());
         }
     }
-    for (kind, count) in [("Safety", options.specs), ("Temporal", options.temporal)] {
+    let kinds = [("Safety", options.specs), ("Temporal", options.temporal), ("Protocol", options.protocols)];
+    for (kind, count) in kinds {
         for seed in seeds(count) {
             let name = format!("{kind}{seed}");
-            let files = specs::spec(&name, seed, kind == "Temporal");
+            let files = match kind {
+                "Protocol" => specs::protocol(&name, seed).files,
+                _ => specs::spec(&name, seed, kind == "Temporal"),
+            };
             let Some((tlc, engines)) = options.outputs(&name, &files)? else { continue };
             ensure!(!matches!(exit(&tlc), None | Some(150)), "TLC did not check {name}; see {name}.tlc");
             let answer = |output: &String| format!("{:?}", verdict(output));

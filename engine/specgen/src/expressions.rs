@@ -46,6 +46,8 @@ pub struct Generator {
     pub partial: f32,
     /// Whether to treat all model values alike.
     pub symmetric: bool,
+    /// Whether expressions go into temporal formulas. There TLC evaluates a LET's constant definitions, used or not.
+    pub temporal: bool,
     /// Whether some operand has had the wrong type.
     pub has_mistyped: bool,
     names: usize,
@@ -60,6 +62,7 @@ impl Generator {
             mistyped: 0.0,
             partial: 0.0,
             symmetric: false,
+            temporal: false,
             has_mistyped: false,
             names: 0,
         }
@@ -108,7 +111,8 @@ impl Generator {
             let table = self.pick(&[own, own, own, forms::ANY]);
             let form = self.pick(table);
             let ordered = ["CHOOSE", "FoldSet", "SetToSeq"].iter().any(|word| form.contains(word));
-            if !(self.symmetric && ordered) && (!form.starts_with('!') || self.chance(self.partial)) {
+            let is_barred = (self.symmetric && ordered) || (self.temporal && form == forms::UNUSED_FAILURE);
+            if !is_barred && (!form.starts_with('!') || self.chance(self.partial)) {
                 return self.fill(form.trim_start_matches('!'), wanted, depth - 1);
             }
         }

@@ -6,6 +6,9 @@
 //! integers, and `F`, `G` and `H` are a function, a record and a pair with `R` in them.
 //! `#n` is one more fresh name. A form that starts with `!` fails for some operands.
 
+/// A definition that fails only where it is not used.
+pub const UNUSED_FAILURE: &str = "LET #n == $I  #nk == 6 \\div #n IN IF #n # 0 /\\ #nk > 1 THEN $R ELSE $R";
+
 pub const ANY: &[&str] = &[
     "IF $B THEN $R ELSE $R",
     "CASE $B -> $R [] $B -> $R [] OTHER -> $R",
@@ -37,7 +40,7 @@ pub const ANY: &[&str] = &[
     "[<<#n, #nk>> \\in (0..1) \\X Nodes |-> IF #nk = $M THEN $R ELSE $R][<<$I % 2, $M>>]",
     "LET #n(#nf(_)) == #nf($U) IN #n(LAMBDA #u : ?R)",
     "LET #u == $U  #n == ?R IN IF ?B THEN #n ELSE ?R",
-    "LET #n == $I  #nk == 6 \\div #n IN IF #n # 0 /\\ #nk > 1 THEN $R ELSE $R",
+    UNUSED_FAILURE,
     "LET #n == $Q IN IF #n # <<>> /\\ Head(#n) = $T THEN $R ELSE $R",
     "(CHOOSE #n \\in {[p |-> $I], $G} : \"q\" \\in DOMAIN #n).q",
 ];

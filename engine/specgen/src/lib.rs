@@ -3,6 +3,8 @@
 
 mod expressions;
 mod forms;
+mod protocols;
 mod specs;
 
+pub use protocols::{Protocol, protocol};
 pub use specs::{Constant, Files, constant, constants, spec};

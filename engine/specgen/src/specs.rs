@@ -155,6 +155,7 @@ pub fn spec(name: &str, seed: u64, temporal: bool) -> Files {
     draw.random.shuffle(&mut variables[2..]);
     variables.truncate(if temporal { 3 } else { draw.random.usize(3..=4) });
     draw.scope = variables.iter().map(|each| (each.name.to_owned(), each.of.clone())).collect();
+    draw.temporal = temporal;
     draw.symmetric = !temporal && draw.chance(0.3);
     draw.partial = if temporal { 0.0 } else { draw.pick(&[0.0, 0.0, 0.0, 0.5]) };
     let (body, config) = Writer { draw, variables, temporal }.module();
