@@ -125,6 +125,7 @@ impl Jvm {
             ignore_java_overrides: self.is_set("trawl.ignoreJavaOverrides"),
             allow_exec: true,
             tlc_action_names: true,
+            tlc_refusals: true,
             ..Request::new(spec)
         }
     }

@@ -40,7 +40,8 @@ pub fn apply(jvm: &Jvm, flags: &mut Flags) -> Result<(), String> {
     let is_own = |key: &String| {
         ["tlc2.", "TLA-Library", "java.", "trawl."].iter().all(|start| !key.starts_with(start))
     };
-    variation.properties = jvm.properties.clone().into_iter().filter(|(key, _)| is_own(key)).collect();
+    (variation.properties, flags.request.tool_properties) =
+        jvm.properties.clone().into_iter().partition(|(key, _)| is_own(key));
     if jvm.property("tlc2.TLC.stopAfter") != Some("-1") {
         flags.options.max_time = value("tlc2.TLC.stopAfter")?.map(Duration::from_secs);
     }

@@ -11,10 +11,12 @@ const USAGE: &str = "Usage: java tla2sany.SANY [-s] [-l] [-g] [-error-codes] [-s
     [-messagesAsErrors C,..] File.tla...";
 const FAILED: u8 = 255;
 const SEMANTIC_ERROR: u8 = 4;
+/// SANY's number for a fault that is a mere warning to trawl. Tools that ask for SANY expect the error.
+const LABEL_IN_EXCEPT: u32 = 4335;
 
 pub fn run(jvm: &Jvm, words: &[String]) -> u8 {
     let (mut depth, mut error_codes, mut files) = (Depth::Levels, false, Vec::new());
-    let (mut suppressed, mut as_errors) = (Vec::new(), Vec::new());
+    let (mut suppressed, mut as_errors) = (Vec::new(), vec![LABEL_IN_EXCEPT]);
     let mut words = words.iter();
     while let Some(word) = words.next() {
         match word.to_lowercase().as_str() {

@@ -43,7 +43,9 @@ pub fn trace(session: &Session, model: &TlaModel, raw: &trawl_explore::Trace, al
 fn size(value: &Value) -> usize {
     let parts = match value {
         Value::Bool(_) | Value::Int(_) => 0,
-        Value::Str(text) | Value::ModelValue(text) | Value::Symbolic(text) => text.len(),
+        Value::Str(text) | Value::ModelValue(text) | Value::Symbolic(text) | Value::BigInt(text) => {
+            text.len()
+        }
         Value::Set(items) | Value::Tuple(items) => items.iter().map(size).sum(),
         Value::Record(fields) => {
             fields.iter().map(|(name, item)| size_of::<String>() + name.len() + size(item)).sum()

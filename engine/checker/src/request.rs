@@ -27,6 +27,11 @@ pub struct Request {
     pub max_set_size: Option<usize>,
     /// Name each step as TLC does, and not by its innermost action.
     pub tlc_action_names: bool,
+    /// Refuse the few formulas that TLC's own tests expect it to refuse, though they have a meaning.
+    pub tlc_refusals: bool,
+    /// Further values for `TLCGet("-Dname")`, which tune the tools. One counts as part of the variation only if the
+    /// spec names it.
+    pub tool_properties: BTreeMap<String, String>,
     /// What is added to the files.
     pub variation: Variation,
 }

@@ -91,8 +91,11 @@ impl Session {
         }
         let query = variation.ctl.as_deref().map(crate::ctl::query).transpose()?;
         let atoms = query.as_ref().map(|query| crate::ctl::aim_at(&mut program, query)).transpose()?;
+        let mut stored = request.clone();
+        let is_named = |(name, _): &(String, String)| program.texts.contains(&format!("-D{name}"));
+        stored.variation.properties.extend(request.tool_properties.clone().into_iter().filter(is_named));
         let copy = ModelCopy {
-            request: request.clone(),
+            request: stored,
             base: std::env::current_dir().unwrap_or_default(),
             files: inputs,
             seed: variation.seed.unwrap_or_else(|| fastrand::u64(..)),
@@ -139,7 +142,13 @@ impl Session {
             text_order: (self.copy.texts != self.program.texts).then(|| self.copy.texts.clone()),
             allow_exec: request.allow_exec,
             allow_cdot: !request.variation.no_cdot,
-            properties: request.variation.properties.clone(),
+            tlc_refusals: request.tlc_refusals,
+            properties: request
+                .tool_properties
+                .clone()
+                .into_iter()
+                .chain(request.variation.properties.clone())
+                .collect(),
             workers: if options.workers == 0 { crate::resources::cores() } else { options.workers },
             check_deadlock: self.checks_deadlock(),
             simulation_depth: match request.variation.strategy {

@@ -16,7 +16,7 @@ const VERSION: u8 = 1;
 const KNOWN: u64 = 0;
 const TUPLE: u64 = 5;
 const SET: u64 = 6;
-/// The rest is one of the next four.
+/// The rest is one of the next five.
 const OTHER: u64 = 7;
 /// Its domain follows, then its values.
 const FUNCTION: u64 = 0;
@@ -25,6 +25,8 @@ const TEXT: u64 = 1;
 const NAME: u64 = 2;
 /// The empty function, as JSON's `{}` gives it.
 const NO_FIELDS: u64 = 3;
+/// An integer beyond 32 bits. A byte count follows, then the number in hexadecimal.
+const BIG_INT: u64 = 4;
 
 /// What an object is known by in a chunk: its hash, and whether it holds an empty record.
 #[inline]
@@ -115,8 +117,11 @@ impl Writer {
             (ValueKind::Tuple, _) => self.token(TUPLE, items.len() as u64),
             (ValueKind::Set, _) => self.token(SET, items.len() as u64),
             (kind, _) => {
-                let text = machine.spelling(object);
-                self.token(OTHER, if kind == ValueKind::Text { TEXT } else { NAME });
+                let (which, text) = match object.as_big_int() {
+                    Some(number) => (BIG_INT, number.to_str_radix(16).into()),
+                    None => (if kind == ValueKind::Text { TEXT } else { NAME }, machine.spelling(object)),
+                };
+                self.token(OTHER, which);
                 self.token(0, text.len() as u64);
                 self.bytes.extend_from_slice(text.as_bytes());
                 items = &[];
@@ -197,11 +202,14 @@ impl<'b, 'h> Reader<'b, 'h> {
                 let domain = self.value(machine, token).filter(|domain| domain.kind() == ValueKind::Set)?;
                 (Some(domain), domain.items().len())
             }
-            (OTHER, which @ (TEXT | NAME)) => {
+            (OTHER, which @ (TEXT | NAME | BIG_INT)) => {
                 let length = usize::try_from(self.number()? >> 3).ok()?;
                 let text = str::from_utf8(self.bytes.split_off(..length)?).ok()?;
-                let value =
-                    if which == TEXT { machine.string(text) } else { machine.model_value(text) }.ok()?;
+                let value = match which {
+                    TEXT => machine.string(text).ok()?,
+                    NAME => machine.model_value(text).ok()?,
+                    _ => machine.numeral(text, 16).ok()??,
+                };
                 self.objects.push(value);
                 return Some(value);
             }

@@ -74,8 +74,9 @@ impl Compiled {
         let texts = Texts::new(settings.text_order.as_deref().unwrap_or_default(), &program.texts);
         let options = Options {
             allow_cdot: settings.allow_cdot,
-            use_symmetry: settings.use_symmetry,
             inner_actions: settings.inner_actions,
+            tlc_refusals: settings.tlc_refusals,
+            use_symmetry: settings.use_symmetry,
             extra,
             atoms,
         };

@@ -66,6 +66,9 @@ fn answer<'h>(machine: &mut Machine<'h>, query: Query<'_>) -> Res<Val<'h>> {
         }
         Query::SortedSet(items) => machine.sorted_set(items),
         Query::InfiniteSet(kind) => machine.symbolic(kind, &[]),
+        Query::Numeral(digits, radix) => {
+            machine.numeral(digits, radix)?.ok_or_else(|| machine.fail("This is not a numeral."))
+        }
         Query::ModelValue(name) => machine.model_value(name),
     }
 }

@@ -63,6 +63,8 @@ pub struct Settings {
     pub allow_exec: bool,
     /// Whether `\cdot` may be used.
     pub allow_cdot: bool,
+    /// Whether to refuse the few formulas that TLC's own tests expect it to refuse, though they have a meaning.
+    pub tlc_refusals: bool,
     /// What `TLCGet("-Dname")` reads.
     pub properties: BTreeMap<String, String>,
     /// The depth of a simulation, or `None` in any other search.
@@ -115,6 +117,7 @@ impl Default for Settings {
             text_order: None,
             allow_exec: false,
             allow_cdot: true,
+            tlc_refusals: false,
             properties: BTreeMap::new(),
             simulation_depth: None,
             workers: 1,

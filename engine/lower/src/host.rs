@@ -26,6 +26,8 @@ pub enum Query<'a> {
     InfiniteSet(ValueKind),
     /// The model value with this name.
     ModelValue(&'a str),
+    /// The integer with these digits, in this radix.
+    Numeral(&'a str, u32),
 }
 
 /// One evaluation during lowering.

@@ -13,7 +13,6 @@ pub const CONFIG_NAME_UNDEFINED: u32 = 2229;
 pub const TABLE_ARITY: u32 = 2242;
 pub const DECIMAL_NUMBER: u32 = 2244;
 pub const CONFIG_MODULE_UNKNOWN: u32 = 2245;
-pub const NUMBER_TOO_BIG: u32 = 2265;
 pub const REPLACEMENT_NOT_CONSTANT: u32 = 2281;
 
 pub const UNDEFINED: u32 = 4200;

@@ -386,7 +386,9 @@ impl<'a> Flattener<'a> {
             Forall(..) | Exists(..) if self.spec.temporal_quantifiers.contains(&expr) => {
                 Unsupported(if matches!(kind, Forall(..)) { "\\AA" } else { "\\EE" }, Level::Temporal)
             }
-            Bool(_) | Int(_) | Str(_) | ModelValue(_) | Variable(_) | Unsupported(..) => kind.clone(),
+            Bool(_) | Int(_) | BigInt(..) | Str(_) | ModelValue(_) | Variable(_) | Unsupported(..) => {
+                kind.clone()
+            }
             Local(local, args) => match self.frame.locals.get(local) {
                 Some(&local) => Local(local, self.exprs(args)),
                 None => Unsupported("a name that a proof declares", Level::Constant),

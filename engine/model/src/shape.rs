@@ -164,6 +164,7 @@ impl<'a> Shaper<'a> {
         match kind {
             Bool(value) => _ = self.digest.text("bool").number((*value).into()),
             Int(value) => _ = self.digest.text("int").number(*value as usize),
+            BigInt(digits, radix) => _ = self.digest.text("big").text(digits).number(*radix as usize),
             Str(text) => self.text("string", *text),
             ModelValue(text) => self.text("model value", *text),
             Variable(variable) => _ = self.digest.text("variable").text(&self.program[*variable].name),

@@ -16,13 +16,11 @@ const GUESSES: usize = 3;
 /// Membership in a constant set of up to this many immediates is a chain of comparisons.
 const CHAINED: usize = 4;
 
-fn is_integer(code: &Code, node: NodeId) -> bool {
+/// Whether a node's value is always an integer of 32 bits.
+fn is_small_integer(code: &Code, node: NodeId) -> bool {
     match code[node].op {
         Op::Const(value) => code.module.constants.get(value).as_int().is_some(),
-        Op::Unary(op, _) => matches!(op, Unary::Negate | Unary::Len | Unary::Cardinality),
-        Op::Binary(op, ..) => {
-            matches!(op, Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide | Binary::Modulo)
-        }
+        Op::Unary(op, _) => op == Unary::Len,
         _ => false,
     }
 }
@@ -33,14 +31,14 @@ impl<'m> Builder<'_, 'm> {
         self.same_tag(word, tag)
     }
 
-    /// The word of a node that must be an integer.
-    fn integer(&mut self, node: NodeId) -> Value {
-        let word = self.value(node);
-        if !is_integer(self.code, node) {
-            let is_int = self.is_int(word);
-            self.require(is_int);
+    /// Goes on only if the words are integers of 32 bits. Each comes with its node, if that is known.
+    fn small_integers(&mut self, words: &[(Value, Option<NodeId>)], otherwise: Block) {
+        for &(word, node) in words {
+            if !node.is_some_and(|node| is_small_integer(self.code, node)) {
+                let is_int = self.is_int(word);
+                self.unless(is_int, otherwise);
+            }
         }
-        word
     }
 
     pub fn has_kind(&mut self, header: Value, kind: ValueKind) -> Value {
@@ -67,11 +65,10 @@ impl<'m> Builder<'_, 'm> {
     }
 
     pub fn binary(&mut self, op: Binary, a: NodeId, b: NodeId) -> Value {
-        if let Binary::Add | Binary::Subtract | Binary::Multiply = op {
-            let operands = [self.integer(a), self.integer(b)];
-            return self.arithmetic(op, operands);
-        }
         let operands = [self.value(a), self.value(b)];
+        if let Binary::Add | Binary::Subtract | Binary::Multiply = op {
+            return self.arithmetic(op, operands, [Some(a), Some(b)]);
+        }
         let slowly = |this: &mut Self| this.binary_on(op, operands);
         if op == Binary::Apply {
             self.lookup(operands[0], operands[1], self.constant(b), slowly)
@@ -85,15 +82,13 @@ impl<'m> Builder<'_, 'm> {
         if !matches!(op, Binary::Add | Binary::Subtract | Binary::Multiply) {
             return self.call(runtime::binary(op), &operands);
         }
-        for word in operands {
-            let is_int = self.is_int(word);
-            self.require(is_int);
-        }
-        self.arithmetic(op, operands)
+        self.arithmetic(op, operands, [None; 2])
     }
 
     /// The payload is the high half, so a word overflows exactly when its integer does.
-    fn arithmetic(&mut self, op: Binary, [a, b]: [Value; 2]) -> Value {
+    fn arithmetic(&mut self, op: Binary, [a, b]: [Value; 2], nodes: [Option<NodeId>; 2]) -> Value {
+        let (other, done) = (self.block(), self.junction());
+        self.small_integers(&[(a, nodes[0]), (b, nodes[1])], other);
         let high = self.add(b, -(TAG_INT as i64));
         let (result, overflow) = match op {
             Binary::Add => self.b.ins().sadd_overflow(a, high),
@@ -104,8 +99,13 @@ impl<'m> Builder<'_, 'm> {
                 (self.add(product, TAG_INT as i64), overflow)
             }
         };
-        self.when(overflow, self.give_up);
-        result
+        self.when(overflow, other);
+        self.deliver(done, result);
+        self.enter(other);
+        self.rarely();
+        let exact = self.call(runtime::binary(op), &[a, b]);
+        self.deliver(done, exact);
+        self.meet(done)
     }
 
     /// Builds `found` for each way in which a key's position is known at once, and goes on if there is none.
@@ -239,11 +239,15 @@ impl<'m> Builder<'_, 'm> {
             }
             Binary::In => self.member(a, b, yes, no),
             _ => {
-                let (a, b) = (self.integer(a), self.integer(b));
+                let (left, right, other) = (self.value(a), self.value(b), self.block());
+                self.small_integers(&[(left, Some(a)), (right, Some(b))], other);
                 let order =
                     if op == Binary::Less { IntCC::SignedLessThan } else { IntCC::SignedLessThanOrEqual };
-                let holds = self.b.ins().icmp(order, a, b);
+                let holds = self.b.ins().icmp(order, left, right);
                 self.fork(holds, yes, no);
+                self.enter(other);
+                self.rarely();
+                self.ask(op, left, right, yes, no);
             }
         }
     }
@@ -258,8 +262,11 @@ impl<'m> Builder<'_, 'm> {
     fn member(&mut self, element: NodeId, set: NodeId, yes: Block, no: Block) {
         let (word, other) = (self.value(element), self.block());
         if let Op::Binary(Binary::Interval, low, high) = self.code[set].op {
-            let (bounds, is_int) = ([self.integer(low), self.integer(high)], self.is_int(word));
-            self.unless(is_int, other);
+            let bounds = [self.value(low), self.value(high)];
+            self.small_integers(
+                &[(bounds[0], Some(low)), (bounds[1], Some(high)), (word, Some(element))],
+                other,
+            );
             self.between(word, bounds, yes, no);
             self.enter(other);
             self.rarely();

@@ -133,8 +133,10 @@ pub struct Expr {
 /// The forms of an [`Expr`].
 #[derive(Clone, Debug)]
 pub enum ExprKind {
-    /// `None` if it does not fit in 32 bits.
-    Int(Option<i32>),
+    /// A numeral that fits 32 bits.
+    Int(i32),
+    /// A larger one: its digits, and their radix.
+    BigInt(Box<str>, u32),
     /// A number with a decimal point.
     Decimal,
     /// A string, with its escapes undone.

@@ -23,7 +23,7 @@ const RESERVED: &[&str] = &[
 pub enum Value {
     /// `TRUE` or `FALSE`.
     Bool(bool),
-    /// An integer.
+    /// An integer that fits 32 bits.
     Int(i32),
     /// A string.
     Str(String),
@@ -39,6 +39,8 @@ pub enum Value {
     Function(Vec<(Value, Value)>),
     /// An interval, or a value too large to list, as TLA+ text.
     Symbolic(String),
+    /// An integer that does not fit 32 bits, in decimal.
+    BigInt(String),
 }
 
 impl Value {
@@ -125,6 +127,9 @@ impl Value {
         match self {
             Self::Bool(truth) => (*truth).into(),
             Self::Int(number) => (*number).into(),
+            Self::BigInt(digits) => {
+                digits.parse().map_or_else(|_| digits.as_str().into(), serde_json::Value::Number)
+            }
             Self::Str(text) | Self::ModelValue(text) | Self::Symbolic(text) => text.as_str().into(),
             Self::Set(items) | Self::Tuple(items) => items.iter().map(Self::to_json).collect(),
             Self::Record(fields) => fields.iter().map(|(name, value)| (name, value.to_json())).collect(),
@@ -171,7 +176,7 @@ impl fmt::Display for Value {
                 })?;
                 f.write_char('"')
             }
-            Self::ModelValue(text) | Self::Symbolic(text) => f.write_str(text),
+            Self::ModelValue(text) | Self::Symbolic(text) | Self::BigInt(text) => f.write_str(text),
             Self::Set(items) => list(f, ["{", ", ", "}"], items, |f, item| item.fmt(f)),
             Self::Tuple(items) => list(f, ["<<", ", ", ">>"], items, |f, item| item.fmt(f)),
             Self::Record(fields) if fields.is_empty() => f.write_str("<<>>"),

@@ -36,6 +36,7 @@ record!(Request for crate::request::Request {
     "max_set_size" => max_set_size: Option<usize>,
     #[serde(default)] "tlc_action_names" => tlc_action_names: bool,
     "variation" => variation: Variation,
+    .. tlc_refusals, tool_properties
 });
 
 // A hash of this text is in the name of a default run directory, so the order of the keys is fixed too.

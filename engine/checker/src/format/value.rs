@@ -12,6 +12,7 @@ variants!(Value for trawl_value::Value {
     "Record" => Record(fields: Vec<(String, Value)>),
     "Function" => Function(entries: Vec<(Value, Value)>),
     "Symbolic" => Symbolic(text: String),
+    "BigInt" => BigInt(digits: String),
 });
 
 pub type State = Vec<(String, Value)>;

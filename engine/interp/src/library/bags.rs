@@ -18,9 +18,9 @@ pub const BAGS: &[Builtin] = &[
         m.table(Some(set), &Vals::from_elem(Val::int(1), set.items().len()))
     }),
     on_values("BagIn", 2, PURE, |m, args| {
-        copies(m, "BagIn", args[0], args[1]).map(|count| Val::bool(count > 0))
+        copies(m, "BagIn", args[0], args[1]).map(|count| Val::bool(count.clamped() > Some(0)))
     }),
-    on_values("CopiesIn", 2, PURE, |m, args| copies(m, "CopiesIn", args[0], args[1]).map(Val::int)),
+    on_values("CopiesIn", 2, PURE, |m, args| copies(m, "CopiesIn", args[0], args[1])),
     on_values("BagCardinality", 1, PURE, |m, args| {
         let counts = m.bag("BagCardinality", args[0])?.items();
         counts.iter().try_fold(Val::int(0), |sum, &count| m.binary(Binary::Add, sum, count))
@@ -56,16 +56,17 @@ impl<'h> Machine<'h> {
 }
 
 fn is_bag(table: Val) -> bool {
-    table.items().iter().all(|count| count.as_int().is_some_and(|count| count > 0))
+    table.items().iter().all(|count| count.clamped() > Some(0))
 }
 
 fn entries<'h>(table: Val<'h>) -> impl Iterator<Item = (Val<'h>, Val<'h>)> {
     table.items().iter().enumerate().map(move |(at, &count)| (table.key(at), count))
 }
 
-fn copies<'h>(m: &mut Machine<'h>, operator: &str, element: Val<'h>, bag: Val<'h>) -> Res<i32> {
+fn copies<'h>(m: &mut Machine<'h>, operator: &str, element: Val<'h>, bag: Val<'h>) -> Res<Val<'h>> {
     let bag = m.tabulated(operator, bag)?;
-    m.position(bag, element)?.map_or(Ok(0), |at| m.integer(operator, bag.items()[at]))
+    let count = m.position(bag, element)?.map_or(Val::int(0), |at| bag.items()[at]);
+    m.clamped_integer(operator, count).map(|_| count)
 }
 
 /// The bag in which the counts of equal elements are added up.
@@ -90,9 +91,9 @@ fn surplus<'h>(m: &mut Machine<'h>, operator: &str, bags: &[Val<'h>]) -> Res<Ent
     let (whole, taken) = (m.tabulated(operator, bags[0])?, m.tabulated(operator, bags[1])?);
     let mut left = Entries::new();
     for (element, count) in entries(whole) {
-        let (held, gone) = (m.integer(operator, count)?, copies(m, operator, element, taken)?);
-        if held > gone {
-            left.push((element, m.binary(Binary::Subtract, count, Val::int(gone))?));
+        let gone = copies(m, operator, element, taken)?;
+        if m.compare_integers(operator, count, gone)?.is_gt() {
+            left.push((element, m.binary(Binary::Subtract, count, gone)?));
         }
     }
     Ok(left)

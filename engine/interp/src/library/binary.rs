@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use flate2::Compression;
 use flate2::read::{GzDecoder, GzEncoder};
+use num_bigint::BigInt;
 use trawl_value::{EMPTY_RECORD, Failed, Res, Val, ValueKind};
 
 use super::disk;
@@ -24,6 +25,8 @@ const REPEAT: u8 = 26;
 /// Not TLC's, which has no way to store these by their text. Both are in UTF-8.
 const NAMED_MODEL_VALUE: u8 = 100;
 const WIDE_STRING: u8 = 101;
+/// Not TLC's either. It is laid out as a string is, and its bytes are in two's complement.
+const BIG_INTEGER: u8 = 102;
 
 /// Follows the length of a function whose domain is an interval, or else is listed in no order.
 const ON_INTERVAL: u8 = 0;
@@ -78,6 +81,11 @@ pub fn encode<'h>(m: &mut Machine<'h>, value: Val<'h>, out: &mut Vec<u8>) -> Res
             // The eight bytes are a string's numbers in the writer's tables, which a reader ignores.
             let parts: [&[u8]; 3] = [&[0xff; 8], &(text.len() as i32).to_be_bytes(), text.as_bytes()];
             put(if value.is_string() { string } else { NAMED_MODEL_VALUE }, &parts);
+            return Ok(());
+        }
+        ValueKind::BigInt => {
+            let bytes = m.big_integer("IOSerialize", value)?.to_signed_bytes_be();
+            put(BIG_INTEGER, &[&[0xff; 8], &(bytes.len() as i32).to_be_bytes(), &bytes]);
             return Ok(());
         }
         ValueKind::Set => put(SET, &[&unsorted]),
@@ -165,7 +173,7 @@ impl<'h> Reader<'_, 'h> {
 
     fn compound(&mut self, kind: u8) -> Res<Val<'h>> {
         let mut entries = match kind {
-            STRING | WIDE_STRING | NAMED_MODEL_VALUE => return self.text(kind),
+            STRING | WIDE_STRING | NAMED_MODEL_VALUE | BIG_INTEGER => return self.text(kind),
             SET => {
                 let mut items = self.integer().and_then(|size| self.values(size.unsigned_abs()))?;
                 return self.m.set(&mut items);
@@ -194,6 +202,7 @@ impl<'h> Reader<'_, 'h> {
         let bytes = self.rest.split_off(..length as usize).ok_or_else(|| self.damaged())?;
         match kind {
             STRING => self.m.string(&bytes.iter().copied().map(char::from).collect::<String>()),
+            BIG_INTEGER => self.m.big_int(&BigInt::from_signed_bytes_be(bytes)),
             WIDE_STRING => self.m.string(&String::from_utf8_lossy(bytes)),
             _ => self.m.model_value(&String::from_utf8_lossy(bytes)),
         }

@@ -22,10 +22,8 @@ pub const IO_UTILS: &[Builtin] = &[
     }),
     on_values("IOEnv", 0, PURE, programs::environment),
     on_values("atoi", 1, PURE, |m, args| {
-        m.text("atoi", args[0])?
-            .parse()
-            .map(Val::int)
-            .map_err(|_| m.expected("atoi", "the digits of a 32-bit integer", args[0]))
+        let text = m.text("atoi", args[0])?;
+        m.numeral(&text, 10)?.ok_or_else(|| m.expected("atoi", "the digits of an integer", args[0]))
     }),
 ];
 

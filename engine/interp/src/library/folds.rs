@@ -80,7 +80,7 @@ fn misplaced<'h>(m: &mut Machine<'h>, place: &str, operator: &str, kind: &str, f
 }
 
 fn table<'h>(m: &mut Machine<'h>, operator: &str, kind: &str, value: Val<'h>) -> Res<Val<'h>> {
-    if value.is_function() {
+    if value.is_function() || value.is_string() {
         m.tabulated(operator, value)
     } else {
         Err(misplaced(m, "third", operator, kind, value))
@@ -88,7 +88,7 @@ fn table<'h>(m: &mut Machine<'h>, operator: &str, kind: &str, value: Val<'h>) ->
 }
 
 fn items<'h>(m: &mut Machine<'h>, place: &str, operator: &str, value: Val<'h>) -> Res<&'h [Val<'h>]> {
-    let value = if value.is_function() { m.tabulated(operator, value)? } else { value };
+    let value = if value.is_function() || value.is_string() { m.tabulated(operator, value)? } else { value };
     if value.kind() == ValueKind::Tuple {
         Ok(value.items())
     } else {
@@ -110,7 +110,7 @@ pub fn function<'h>(m: &mut Machine<'h>, args: &[Argument]) -> Res<Val<'h>> {
 
 pub fn function_on_set<'h>(m: &mut Machine<'h>, args: &[Argument]) -> Res<Val<'h>> {
     let [base, function, keys] = m.operands(&args[1..])?;
-    if !function.is_function() {
+    if !function.is_function() && !function.is_string() {
         return Err(m.expected("FoldFunctionOnSet", "a function", function));
     }
     m.require_set("FoldFunctionOnSet", keys)?;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value as Json;
-use trawl_ir::Effects;
+use trawl_ir::{Binary, Effects};
 use trawl_value::{Res, Val, Vals};
 
 use super::{Builtin, IO, disk, on_values};
@@ -93,7 +93,7 @@ fn read_lines<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
     m.tuple(&entries)
 }
 
-/// JSON whose numbers are all 32-bit integers. They are judged by their digits, since a float may round to one.
+/// JSON whose numbers are all integers.
 fn parse(m: &mut Machine<'_>, text: &str) -> Res<Result<Json, String>> {
     // The tree has a node for each separator, in lists that double as they grow.
     let nodes = text.bytes().filter(|byte| b",:[{".contains(byte)).count();
@@ -116,31 +116,40 @@ fn parse_checked(text: &str) -> Result<Json, String> {
                 .iter()
                 .take_while(|byte| byte.is_ascii_digit() || b"+-.eE".contains(byte))
                 .count();
-            if let Some(fault) = fault_of_number(&text[start..at]) {
+            if scaled(&text[start..at]).1 < 0 {
                 let (line, before) = text[..start].split('\n').enumerate().last().unwrap_or_default();
                 let (number, line, column) = (&text[start..at], line + 1, before.chars().count() + 1);
-                return Err(format!("the number {number:.40} at line {line} column {column} {fault}"));
+                return Err(format!(
+                    "the number {number:.40} at line {line} column {column} has a fraction, and only integers can be evaluated; scale it, or write it as a string"
+                ));
             }
         }
     }
     Ok(json)
 }
 
-/// Why a JSON number is no 32-bit integer. `2.0` and `1e3` are.
-fn fault_of_number(number: &str) -> Option<&'static str> {
-    if number.parse::<i32>().is_ok() {
-        return None;
-    }
+/// A JSON number as digits that do not end in 0, and a power of ten. So `2.0` and `1e3` are integers.
+fn scaled(number: &str) -> (String, i64) {
     let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
-    let (whole, fraction) =
-        mantissa.trim_start_matches('-').split_once('.').unwrap_or((mantissa.trim_start_matches('-'), ""));
-    let significant = format!("{whole}{fraction}").trim_end_matches('0').len();
-    let point = whole.len() as f64 + exponent.parse().unwrap_or(f64::NAN);
-    if significant > 0 && significant as f64 > point {
-        return Some("has a fraction, and only integers can be evaluated; scale it, or write it as a string");
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let mut digits = format!("{whole}{fraction}");
+    digits.truncate(digits.trim_end_matches('0').len());
+    if digits.trim_start_matches('-').is_empty() {
+        return ("0".to_owned(), 0);
     }
-    let fits = number.parse().is_ok_and(|real| (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&real));
-    (!fits).then_some("is too large for an integer, which has 32 bits; scale it, or write it as a string")
+    // The cast saturates.
+    let power = exponent.parse().unwrap_or(0.0) + whole.len() as f64 - digits.len() as f64;
+    (digits, power as i64)
+}
+
+fn integer<'h>(m: &mut Machine<'h>, number: &str) -> Res<Val<'h>> {
+    if let Ok(small) = number.parse() {
+        return Ok(Val::int(small));
+    }
+    let (digits, power) = scaled(number);
+    let (digits, scale) =
+        (m.numeral(&digits, 10)?.expect("they are digits"), m.power(&10.into(), &power.into())?);
+    m.big_int(&scale).and_then(|scale| m.binary(Binary::Multiply, digits, scale))
 }
 
 fn decode<'h>(m: &mut Machine<'h>, json: &Json, place: &dyn Fn() -> String) -> Res<Val<'h>> {
@@ -148,7 +157,7 @@ fn decode<'h>(m: &mut Machine<'h>, json: &Json, place: &dyn Fn() -> String) -> R
         Json::Null => Err(m.cannot("read", &place(), "TLA+ has no value for null")),
         Json::Bool(truth) => Ok(Val::bool(*truth)),
         // `parse` has let only integers through.
-        Json::Number(number) => Ok(Val::int(number.as_f64().unwrap_or_default().round() as i32)),
+        Json::Number(number) => integer(m, number.as_str()),
         Json::String(text) => m.string(text),
         Json::Array(items) => {
             let items = items.iter().map(|item| decode(m, item, place)).collect::<Res<Vals>>()?;

@@ -1,5 +1,8 @@
 //! Bitwise, Combinatorics, DyadicRationals and Statistics.
 
+use num_bigint::BigInt;
+use num_integer::Integer;
+use num_traits::{One, Signed, ToPrimitive, Zero};
 use trawl_value::{Res, Val};
 
 use super::{Builtin, PURE, on_values};
@@ -14,21 +17,20 @@ pub const BITWISE: &[Builtin] = &[
     on_values("^^", 2, PURE, xor),
     on_values("Xor", 4, PURE, xor),
     on_values("Not", 1, PURE, |m, args| {
-        let bits = m.natural("Not", args[0])? as i32;
-        Ok(Val::int(if bits > 0 { !bits & (u32::MAX >> bits.leading_zeros()) as i32 } else { 0 }))
+        let number = m.big_natural("Not", args[0])?;
+        m.big_int(&((BigInt::one() << number.bits()) - 1 - number))
     }),
     on_values("shiftR", 2, PURE, |m, args| {
-        // Each place halves the number and rounds down, so 31 places leave only its sign.
-        Ok(Val::int(m.integer("shiftR", args[0])? >> m.natural("shiftR", args[1])?.min(31)))
+        // Each place halves the number and rounds down, so all its places leave only its sign.
+        if let (Some(number), Some(places @ 0..)) = (args[0].as_int(), args[1].as_int()) {
+            return Ok(Val::int(number >> places.min(31)));
+        }
+        let (number, places) = (m.big_integer("shiftR", args[0])?, m.big_natural("shiftR", args[1])?);
+        m.big_int(&(number >> places.to_u32().unwrap_or(u32::MAX)))
     }),
 ];
 
-pub const COMBINATORICS: &[Builtin] = &[on_values("choose", 2, PURE, |m, args| {
-    let (n, k) = (m.natural("choose", args[0])?, m.natural("choose", args[1])?);
-    binomial(n, k)
-        .map(Val::int)
-        .ok_or_else(|| m.fail_in_library(format!("Overflow when computing choose({n}, {k})")))
-})];
+pub const COMBINATORICS: &[Builtin] = &[on_values("choose", 2, PURE, choose)];
 
 pub const DYADIC_RATIONALS: &[Builtin] = &[on_values("Reduce", 1, PURE, reduce)];
 
@@ -37,16 +39,42 @@ pub const STATISTICS: &[Builtin] = &[on_values("ChiSquare", 3, PURE, chi_square)
 /// The module defines its operators on natural numbers. With a negative operand, only this one's
 /// definition agrees with two's complement, and only if the other operand is natural.
 fn and<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
-    let [a, b] = m.integers("&", args)?;
-    m.natural("&", Val::int(a.max(b))).map(|_| Val::int(a & b))
+    if let (Some(a @ 0..), Some(b)) = (args[0].as_int(), args[1].as_int()) {
+        return Ok(Val::int(a & b));
+    }
+    let (a, b) = (m.big_integer("&", args[0])?, m.big_integer("&", args[1])?);
+    m.big_natural("&", args[usize::from(a < b)])?;
+    m.big_int(&(a & b))
 }
 
 fn or<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
-    Ok(Val::int((m.natural("|", args[0])? | m.natural("|", args[1])?) as i32))
+    if let (Some(a @ 0..), Some(b @ 0..)) = (args[0].as_int(), args[1].as_int()) {
+        return Ok(Val::int(a | b));
+    }
+    let bits = m.big_natural("|", args[0])? | m.big_natural("|", args[1])?;
+    m.big_int(&bits)
 }
 
 fn xor<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
-    Ok(Val::int((m.natural("^^", args[0])? ^ m.natural("^^", args[1])?) as i32))
+    if let (Some(a @ 0..), Some(b @ 0..)) = (args[0].as_int(), args[1].as_int()) {
+        return Ok(Val::int(a ^ b));
+    }
+    let bits = m.big_natural("^^", args[0])? ^ m.big_natural("^^", args[1])?;
+    m.big_int(&bits)
+}
+
+fn choose<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
+    let (n, k) = (m.big_natural("choose", args[0])?, m.big_natural("choose", args[1])?);
+    if k > n {
+        return Ok(Val::int(0));
+    }
+    let (fewer, mut ways, mut taken) = ((&n - &k).min(k), BigInt::one(), BigInt::zero());
+    while taken < fewer {
+        ways = ways * (&n - &taken) / (&taken + 1);
+        taken += 1;
+        m.allow_bits(ways.bits())?;
+    }
+    m.big_int(&ways)
 }
 
 /// The number of ways to pick `k` out of `n`, if it fits.
@@ -57,15 +85,14 @@ pub fn binomial(n: usize, k: usize) -> Option<i32> {
 }
 
 fn reduce<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
-    let (num, den) = (m.integer_field("Reduce", args[0], "num")?, m.integer_field("Reduce", args[0], "den")?);
-    let (mut divisor, mut rest) = (num.unsigned_abs(), den.unsigned_abs());
-    while rest != 0 {
-        (divisor, rest) = (rest, divisor % rest);
+    let mut part = |name| m.field("Reduce", args[0], name).and_then(|part| m.big_integer("Reduce", part));
+    let (num, den) = (part("num")?, part("den")?);
+    let divisor = num.gcd(&den);
+    if !divisor.is_positive() {
+        return Err(m.expected("Reduce", "a fraction with a positive denominator", args[0]));
     }
-    match i32::try_from(divisor) {
-        Ok(divisor @ 1..) => m.record(&[("num", Val::int(num / divisor)), ("den", Val::int(den / divisor))]),
-        _ => Err(m.expected("Reduce", "a fraction with a positive denominator", args[0])),
-    }
+    let fields = [("num", m.big_int(&(num / &divisor))?), ("den", m.big_int(&(den / &divisor))?)];
+    m.record(&fields)
 }
 
 /// Pearson's test, with the expected counts scaled to the actual total.

@@ -1,5 +1,7 @@
 //! Reading the operands of built-in operators.
 
+use num_bigint::BigInt;
+use num_traits::Signed;
 use trawl_ir::Argument;
 use trawl_value::{Res, Val};
 
@@ -25,6 +27,12 @@ impl<'h> Machine<'h> {
 
     pub(super) fn natural(&mut self, operator: &str, value: Val<'h>) -> Res<usize> {
         let number = value.as_int().and_then(|number| number.try_into().ok());
+        let kind = if value.clamped() > Some(0) { "a natural number of 31 bits" } else { "a natural number" };
+        number.ok_or_else(|| self.expected(operator, kind, value))
+    }
+
+    pub(super) fn big_natural(&mut self, operator: &str, value: Val<'h>) -> Res<BigInt> {
+        let number = value.as_big_int().filter(|number| !number.is_negative());
         number.ok_or_else(|| self.expected(operator, "a natural number", value))
     }
 
@@ -51,6 +59,10 @@ impl<'h> Machine<'h> {
     }
 
     pub(super) fn texts(&mut self, operator: &str, sequence: Val<'h>) -> Res<Vec<String>> {
+        // A command that is given as one string would otherwise run the program that its first letter names.
+        if sequence.is_string() {
+            return Err(self.expected(operator, "a sequence of strings", sequence));
+        }
         self.sequence(operator, sequence)?.items().iter().map(|&item| self.text(operator, item)).collect()
     }
 

@@ -17,7 +17,8 @@ pub const EXTENSIONS: &[Builtin] = &[
         find(m, "Contains", args).map(|(_, at)| Val::bool(at.is_some()))
     }),
     on_values("RemoveFirst", 2, PURE, |m, args| {
-        find(m, "RemoveFirst", args).and_then(|(sequence, at)| without(m, sequence, at))
+        let (sequence, at) = find(m, "RemoveFirst", args)?;
+        without(m, sequence, at).and_then(|rest| m.spelled_like(args[0], rest))
     }),
     on_operands("RemoveFirstMatch", 2, PURE, |m, args| {
         let (sequence, at) = select(m, "RemoveFirstMatch", args, End::First)?;
@@ -37,7 +38,10 @@ pub const EXTENSIONS: &[Builtin] = &[
     on_values("LongestCommonPrefix", 1, PURE, longest_common_prefix),
     on_values("Suffixes", 1, PURE, |m, args| {
         let items = m.sequence("Suffixes", args[0])?.items();
-        let mut all = (0..=items.len()).rev().map(|start| m.tuple(&items[start..])).collect::<Res<Vals>>()?;
+        let mut all = (0..=items.len())
+            .rev()
+            .map(|start| m.tuple(&items[start..]).and_then(|suffix| m.spelled_like(args[0], suffix)))
+            .collect::<Res<Vals>>()?;
         m.set(&mut all)
     }),
     on_values("AllSubSeqs", 1, PURE, all_subsequences),
@@ -168,7 +172,7 @@ fn all_subsequences<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
 
 /// The operands are the replacement, the pattern and the whole. An empty pattern matches before each item.
 fn replace<'h>(m: &mut Machine<'h>, operator: &str, args: &[Val<'h>], mut most: usize) -> Res<Val<'h>> {
-    let as_text = args[2].is_string();
+    let as_text = args.iter().all(|value| value.is_string());
     let new = spread(m, operator, args[0], as_text)?;
     let (old, whole) = (spread(m, operator, args[1], as_text)?, spread(m, operator, args[2], as_text)?);
     if whole.is_empty() && old.is_empty() {
@@ -188,5 +192,6 @@ fn replace<'h>(m: &mut Machine<'h>, operator: &str, args: &[Val<'h>], mut most: 
             rest = &rest[1..];
         }
     }
-    gather(m, &result, as_text)
+    let result = gather(m, &result, as_text)?;
+    if as_text { Ok(result) } else { m.spelled_like(args[2], result) }
 }

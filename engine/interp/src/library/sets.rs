@@ -55,11 +55,8 @@ fn inverse<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
     let table = m.tabulated("AntiFunction", args[0])?;
     let mut entries: Vec<_> =
         table.items().iter().enumerate().map(|(at, &image)| (image, table.key(at))).collect();
-    let inverse = m.function(&mut entries)?;
-    if inverse.items().len() < entries.len() {
-        return Err(m.expected("AntiFunction", "an injective function", table));
-    }
-    Ok(inverse)
+    // Of several keys with one value, the definition's CHOOSE picks the first, and so does this.
+    m.function(&mut entries)
 }
 
 fn quantify<'h>(m: &mut Machine<'h>, args: &[Argument]) -> Res<Val<'h>> {
@@ -81,7 +78,7 @@ fn quantify<'h>(m: &mut Machine<'h>, args: &[Argument]) -> Res<Val<'h>> {
 }
 
 fn subsets_of_size<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
-    let (base, size) = (m.finite_set("kSubset", args[1])?, m.integer("kSubset", args[0])?);
+    let (base, size) = (m.finite_set("kSubset", args[1])?, m.clamped_integer("kSubset", args[0])?);
     let Some(size) = usize::try_from(size).ok().filter(|&size| size <= base.len()) else {
         return m.sorted_set(&[]);
     };
@@ -100,9 +97,13 @@ fn subsets_of_size<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
 
 /// The least and the greatest of a set of integers.
 fn bounds<'h>(m: &mut Machine<'h>, operator: &str, set: Val<'h>) -> Res<[Val<'h>; 2]> {
-    let items = if set.kind() == ValueKind::Interval { set.items() } else { m.elements(set)? };
+    let items = if matches!(set.kind(), ValueKind::Interval | ValueKind::BigInterval) {
+        set.items()
+    } else {
+        m.elements(set)?
+    };
     let (Some(&least), Some(&greatest)) = (items.first(), items.last()) else {
         return Err(m.fail(format!("Attempted to apply {operator} to the empty set.")));
     };
-    m.integers::<2>(operator, &[least, greatest]).map(|_| [least, greatest])
+    m.compare_integers(operator, least, greatest).map(|_| [least, greatest])
 }

@@ -14,15 +14,16 @@ pub const FINITE_SETS: &[Builtin] =
 
 fn sub_sequence<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
     let whole = if args[0].is_string() { args[0] } else { m.sequence("SubSeq", args[0])? };
-    let (first, last) = (m.integer("SubSeq", args[1])?, m.integer("SubSeq", args[2])?);
+    let is_empty = m.compare_integers("SubSeq", args[1], args[2])?.is_gt();
+    let (first, last) = (m.clamped_integer("SubSeq", args[1])?, m.clamped_integer("SubSeq", args[2])?);
     let length = m.length(whole)?.payload() as i32;
-    if first <= last && (first < 1 || last > length) {
-        let shown = m.show(whole);
+    if !is_empty && (first < 1 || last > length) {
+        let [shown, first, last] = [whole, args[1], args[2]].map(|value| m.show(value));
         return Err(m.fail_in_library(format!(
             "The bounds {first}..{last} of SubSeq are not all in the domain of:\n{shown}"
         )));
     }
-    let range = if first > last { 0..0 } else { first as usize - 1..last as usize };
+    let range = if is_empty { 0..0 } else { first as usize - 1..last as usize };
     if whole.is_string() {
         let units: Vec<u16> = m.spelling(whole).encode_utf16().collect();
         let part = String::from_utf16(&units[range]).map_err(|_| {
@@ -47,7 +48,7 @@ fn select<'h>(m: &mut Machine<'h>, args: &[Argument]) -> Res<Val<'h>> {
             m.collect(mark, &mut [])
         };
     }
-    m.tuple(&kept)
+    m.tuple(&kept).and_then(|kept| m.spelled_like(sequence, kept))
 }
 
 fn is_finite<'h>(m: &mut Machine<'h>, set: Val<'h>) -> Res<bool> {

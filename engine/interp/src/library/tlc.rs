@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use num_bigint::{BigInt, Sign};
 use trawl_ir::{Argument, Effects};
 use trawl_value::{During, Failed, Failure, FailureKind, Hash, Res, Val, Vals, Value, ValueKind, hash};
 
@@ -22,7 +23,8 @@ pub const TLC: &[Builtin] = &[
     on_values("PrintT", 1, IO, print),
     on_values("Assert", 2, PURE, assert),
     on_values("JavaTime", 0, IO, |m, _| {
-        count(m, "JavaTime", m.env.shared.inputs.time(m.env.shared.settings.start_time))
+        let time = m.env.shared.inputs.time(m.env.shared.settings.start_time);
+        m.big_int(&time.into())
     }),
     on_values("TLCGet", 1, LIVE, get),
     on_values("TLCSet", 2, LIVE, set),
@@ -80,12 +82,6 @@ pub const POSSIBLE_REGISTER: &str = "s:_possible";
 /// `TLCGet` with the keys that ask less of the search than a register does.
 pub const GET_LEVEL: Builtin = on_values("TLCGet", 1, Effects::LEVEL, get);
 pub const GET_SETTING: Builtin = on_values("TLCGet", 1, IO, get);
-
-fn count<'h>(m: &mut Machine<'h>, name: &str, count: u64) -> Res<Val<'h>> {
-    let overflow =
-        |_| m.fail_in_library(format!("Overflow: {name} is {count}, which is too large for an integer."));
-    count.try_into().map(Val::int).map_err(overflow)
-}
 
 fn print<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
     m.allow_export(args)?;
@@ -150,7 +146,7 @@ fn sort<'h>(m: &mut Machine<'h>, args: &[Argument]) -> Res<Val<'h>> {
         }
         sorted.insert(at, item);
     }
-    m.tuple(&sorted)
+    m.tuple(&sorted).and_then(|sorted| m.spelled_like(sequence, sorted))
 }
 
 fn to_trace<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
@@ -193,7 +189,7 @@ fn get<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
     if let Some(value) = register(m, args[0])? {
         return Ok(value);
     }
-    let (shared, counts) = (m.env.shared, m.env.context.counts);
+    let (shared, counts, level) = (m.env.shared, m.env.context.counts, m.env.context.level);
     let settings = &shared.settings;
     let key = if args[0].is_string() { m.spelling(args[0]).into_owned() } else { String::new() };
     let diameter = if settings.simulation_depth.is_some() { counts.walks } else { counts.depth };
@@ -204,23 +200,21 @@ fn get<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
         ("diameter", diameter),
         ("duration", shared.started.elapsed().as_secs()),
     ];
-    if let Some(&(name, total)) = totals.iter().find(|(name, _)| *name == key) {
-        return count(m, name, total);
+    if let Some(&(_, total)) = totals.iter().find(|(name, _)| *name == key) {
+        return m.big_int(&total.into());
     }
     let text = |text: &str| Value::Str(text.to_owned());
     let record = |fields: Vec<(&str, Value)>| {
         Value::Record(fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
     };
     let value = match key.as_str() {
-        "level" => return count(m, "the level", m.env.context.level),
+        "level" => return m.big_int(&level.into()),
         "stats" => {
             let mut fields = totals.to_vec();
             fields.extend([("initial", counts.initial), ("worker", 0)]);
             fields.extend(settings.simulation_depth.map(|_| ("traces", counts.walks)));
-            // A total that is too large for an integer is left out, so that only its use is an error.
-            let fitting =
-                fields.into_iter().filter_map(|(name, total)| Some((name, Val::int(total.try_into().ok()?))));
-            return m.record(&fitting.collect::<Vec<_>>());
+            let fields = fields.into_iter().map(|(name, total)| Ok((name, m.big_int(&total.into())?)));
+            return fields.collect::<Res<Vec<_>>>().and_then(|fields| m.record(&fields));
         }
         "config" => {
             let mut fields = vec![
@@ -333,6 +327,13 @@ impl<'h> Machine<'h> {
         match set.kind() {
             ValueKind::Interval => {
                 Ok(Val::int(random.i32(items[0].payload() as i32..=items[1].payload() as i32)))
+            }
+            ValueKind::BigInterval => {
+                // With 64 bits to spare, the remainder is as good as uniform.
+                let [low, high] = set.ends();
+                let size: BigInt = high - &low + 1;
+                let limbs = (0..size.bits() / 32 + 3).map(|_| random.u32(..)).collect();
+                self.big_int(&(low + BigInt::new(Sign::Plus, limbs) % size))
             }
             ValueKind::Subsets => {
                 let chosen: Vals =

@@ -195,6 +195,12 @@ impl<'h> Machine<'h> {
                 let new = self.except(old.items()[at], update, depth + 1)?;
                 return self.replace(old, at, new);
             }
+        } else if old.is_string() && key.is_integer() {
+            let characters = self.characters(old)?;
+            if let Some(at) = self.position(characters, key)? {
+                let new = self.except(characters.items()[at], update, depth + 1)?;
+                return self.replace(characters, at, new).and_then(|tuple| self.spelled_like(old, tuple));
+            }
         } else if !old.is_function() {
             let shown = self.show(old);
             return Err(

@@ -103,6 +103,9 @@ impl<'h> Machine<'h> {
     pub fn peek_at(&mut self, function: Val<'h>, key: Val<'h>) -> Option<Val<'h>> {
         if function.is_table() {
             Some(function.items()[self.position(function, key).ok()??])
+        } else if function.is_string() {
+            // Half a character has no value, but its position is in the domain.
+            self.in_domain(key, function).ok()?.then(|| self.apply(function, key).unwrap_or(function))
         } else {
             function.is_function().then(|| self.apply(function, key).ok())?
         }

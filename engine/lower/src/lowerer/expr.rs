@@ -19,6 +19,7 @@ impl Lowerer<'_> {
         match &program[at.expr].kind {
             ExprKind::Bool(truth) => self.immediate(Val::bool(*truth), span),
             ExprKind::Int(number) => self.immediate(Val::int(*number), span),
+            ExprKind::BigInt(digits, radix) => self.built(Query::Numeral(digits, *radix), span),
             ExprKind::Str(text) => self.immediate(self.string(*text), span),
             ExprKind::ModelValue(name) => self.built(Query::ModelValue(&program[*name]), span),
             ExprKind::Variable(variable) => self.node(Op::Slot(banks.now + variable.0), span),

@@ -34,6 +34,8 @@ type Fallible<T> = Result<T, Box<Failure>>;
 pub struct Options<'a> {
     /// Whether `\cdot` may be used.
     pub allow_cdot: bool,
+    /// Whether to refuse the few formulas that TLC's own tests expect it to refuse, though they have a meaning.
+    pub tlc_refusals: bool,
     /// Whether the configuration's SYMMETRY applies.
     pub use_symmetry: bool,
     /// Whether steps are named by their innermost action, and not as TLC names them.

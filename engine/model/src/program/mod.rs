@@ -175,8 +175,10 @@ pub struct Expr {
 pub enum ExprKind {
     /// `TRUE` or `FALSE`
     Bool(bool),
-    /// An integer literal.
+    /// An integer literal that fits 32 bits.
     Int(i32),
+    /// A larger one: its digits, and their radix.
+    BigInt(Box<str>, u32),
     /// A string literal.
     Str(TextId),
     /// A model value from the configuration.

@@ -22,10 +22,8 @@ impl Resolver {
     fn resolve(&mut self, expr: &ast::Expr) -> ExprId {
         let span = expr.span;
         let kind = match &expr.kind {
-            Written::Int(Some(value)) => ExprKind::Int(*value),
-            Written::Int(None) => {
-                self.unusable("this number does not fit in 32 bits", code::NUMBER_TOO_BIG, span)
-            }
+            Written::Int(value) => ExprKind::Int(*value),
+            Written::BigInt(digits, radix) => ExprKind::BigInt(digits.clone(), *radix),
             Written::Decimal => {
                 self.unusable("a model cannot hold a decimal number", code::DECIMAL_NUMBER, span)
             }
@@ -186,8 +184,12 @@ impl Resolver {
             None => {
                 Some((code::LABEL_OUTSIDE_DEFINITION, "must be inside a definition or a named statement"))
             }
+            // No reference may reach it, since the expression may use `@`.
             _ if self.around.old_value.is_some() => {
-                Some((code::LABEL_IN_EXCEPT, "cannot be inside an EXCEPT clause"))
+                let message = format!("label `{}` is inside an EXCEPT clause, which SANY refuses", name.text);
+                self.diagnostics
+                    .push(Diagnostic::warning(message, name.span).with_code(code::LABEL_IN_EXCEPT));
+                None
             }
             _ if self.around.under_inner_new => {
                 Some((code::LABEL_UNDER_NEW, "cannot follow NEW in an inner ASSUME"))

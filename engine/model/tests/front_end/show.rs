@@ -48,6 +48,7 @@ fn expr(program: &Program, id: ExprId, scope: &Scope) -> String {
     let all = |args: &[ExprId]| args.iter().map(argument).collect::<Vec<_>>();
     match &program[id].kind {
         ExprKind::Bool(value) => value.to_string(),
+        ExprKind::BigInt(digits, _) => digits.to_string(),
         ExprKind::Int(value) => value.to_string(),
         ExprKind::Str(text) => format!("{:?}", program[*text]),
         ExprKind::ModelValue(text) => format!("#{}", program[*text]),

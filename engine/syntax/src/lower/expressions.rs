@@ -27,7 +27,7 @@ impl Lowering<'_> {
         let mut parts = node.children();
         match node.kind() {
             NodeKind::Reference => ExprKind::Apply(self.name(node), Vec::new()),
-            NodeKind::Integer => ExprKind::Int(integer(self.source(node))),
+            NodeKind::Integer => integer(self.source(node)),
             NodeKind::Decimal => ExprKind::Decimal,
             NodeKind::String => ExprKind::Str(self.string(node)),
             NodeKind::At => ExprKind::At,
@@ -174,13 +174,13 @@ impl Lowering<'_> {
     }
 }
 
-/// The value of `17`, `\b101`, `\o17` or `\hFF`, if it fits.
-fn integer(text: &str) -> Option<i32> {
+/// `17`, `\b101`, `\o17` or `\hFF`.
+fn integer(text: &str) -> ExprKind {
     let (digits, radix) = match text.as_bytes() {
         [b'\\', b'b' | b'B', ..] => (&text[2..], 2),
         [b'\\', b'o' | b'O', ..] => (&text[2..], 8),
         [b'\\', ..] => (&text[2..], 16),
         _ => (text, 10),
     };
-    i32::from_str_radix(digits, radix).ok()
+    i32::from_str_radix(digits, radix).map_or_else(|_| ExprKind::BigInt(digits.into(), radix), ExprKind::Int)
 }

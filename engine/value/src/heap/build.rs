@@ -17,7 +17,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     }
 
     /// An object whose items are told apart by their positions.
-    fn positional(&mut self, kind: ValueKind, mut flags: u8, items: &[Val<'h>]) -> Res<Val<'h>> {
+    pub(super) fn positional(&mut self, kind: ValueKind, mut flags: u8, items: &[Val<'h>]) -> Res<Val<'h>> {
         let mut sum = hash::empty(kind);
         for (at, &item) in items.iter().enumerate() {
             sum = sum + hash::entry(Val::int(at as i32 + 1), item);

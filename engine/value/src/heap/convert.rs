@@ -141,6 +141,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         match value.kind() {
             _ if value.tag() == TAG_INT => Value::Int(value.payload() as i32),
             _ if value.tag() == TAG_BOOL => Value::Bool(value == Val::TRUE),
+            _ if let Some(number) = value.as_big_int() => Value::BigInt(number.to_string()),
             _ if value.is_string() => Value::Str(self.spelling(value).into_owned()),
             _ if value.is_model_value() => Value::ModelValue(self.spelling(value).into_owned()),
             _ if levels == 0 || !self.has_stack() => {
@@ -179,7 +180,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
 
     fn export_symbolic(&mut self, value: Val<'h>, levels: usize, export: &mut Export) -> Value {
         let small = match value.kind() {
-            ValueKind::Interval => false,
+            ValueKind::Interval | ValueKind::BigInterval => false,
             ValueKind::Lambda | ValueKind::Override | ValueKind::Listed => self.is_modest(value),
             _ => self.size_bound(value).is_some_and(|size| size < PRINTED_ELEMENTS),
         };
@@ -205,7 +206,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             (ValueKind::Integers, _) => "Int".to_owned(),
             (ValueKind::Strings, _) => "STRING".to_owned(),
             (ValueKind::Any, _) => "ANY".to_owned(),
-            (ValueKind::Interval, _) => join(&parts, ".."),
+            (ValueKind::Interval | ValueKind::BigInterval, _) => join(&parts, ".."),
             (ValueKind::Sequences, [base]) => format!("Seq({base})"),
             (ValueKind::Subsets, [base]) => format!("SUBSET ({base})"),
             (ValueKind::Functions, _) => format!("[{}]", join(&parts, " -> ")),
@@ -232,6 +233,9 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         match value {
             Value::Bool(truth) => Ok(Val::bool(*truth)),
             Value::Int(number) => Ok(Val::int(*number)),
+            Value::BigInt(digits) => {
+                self.numeral(digits, 10)?.ok_or_else(|| self.fail(format!("{digits} is not an integer.")))
+            }
             Value::Str(text) => self.string(text),
             Value::ModelValue(name) => self.model_value(name),
             Value::Set(items) | Value::Tuple(items) => {

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use num_bigint::BigInt;
+
 use super::{Evaluator, Heap, Vals};
 use crate::failure::Res;
 use crate::word::{Hash, Val, ValueKind, hash};
@@ -19,6 +21,8 @@ enum Condition<'h> {
 enum Position<'h> {
     Items(std::slice::Iter<'h, Val<'h>>),
     Range(RangeInclusive<i32>),
+    /// The next integer and the last.
+    BigRange(Box<[BigInt; 2]>),
     /// Those elements of another cursor that meet a condition.
     Selected(Box<Cursor<'h>>, Condition<'h>),
     /// The positions on each axis of the next function, of which the last varies fastest.
@@ -59,6 +63,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             ValueKind::Interval => {
                 return Ok(Position::Range(items[0].payload() as i32..=items[1].payload() as i32));
             }
+            ValueKind::BigInterval => return Ok(Position::BigRange(Box::new(set.ends()))),
             ValueKind::Listed => return Ok(Position::Items(items.iter())),
             ValueKind::Cap | ValueKind::Minus | ValueKind::Filter if !self.is_modest(set) => {
                 return Ok(self.selecting(set)?.0);
@@ -161,6 +166,11 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
                     None => *next = (size < base.len()).then(|| (0..=size).collect()),
                 }
                 self.object((ValueKind::Set, None), sum, flags, [&values]).map(Some)
+            }
+            Position::BigRange(ends) => {
+                let element = (ends[0] <= ends[1]).then(|| self.big_int(&ends[0])).transpose();
+                ends[0] += 1;
+                element
             }
             Position::Selected(base, condition) => self.select_next(base, *condition),
             Position::Items(_) | Position::Range(_) => Ok(None),

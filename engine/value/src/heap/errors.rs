@@ -105,9 +105,10 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         self.fail(format!("A Boolean was expected, but the expression has the value:\n{shown}"))
     }
 
-    /// An operand that must be an integer.
+    /// An operand that must be an integer of 32 bits.
     #[inline]
     pub fn integer(&mut self, operator: &str, value: Val<'h>) -> Res<i32> {
-        value.as_int().ok_or_else(|| self.expected(operator, "an integer", value))
+        let kind = || if value.is_integer() { "an integer of 32 bits" } else { "an integer" };
+        value.as_int().ok_or_else(|| self.expected(operator, kind(), value))
     }
 }

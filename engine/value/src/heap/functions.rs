@@ -40,6 +40,11 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             ValueKind::Lambda if self.member(key, items[0])? => E::call_closure(self, function, key),
             ValueKind::Override if self.equal(key, items[1])? => Ok(items[2]),
             ValueKind::Override => self.check_stack().and_then(|()| self.apply(items[0], key)),
+            _ if function.is_string()
+                && let Some(character) = self.character_at(function, key)? =>
+            {
+                Ok(character)
+            }
             _ => Err(self.outside_domain(function, key)),
         }
     }
@@ -47,7 +52,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     #[cold]
     fn outside_domain(&mut self, function: Val<'h>, key: Val<'h>) -> Failed {
         let (shown, argument) = (self.show(function), self.show(key));
-        let message = if !function.is_function() {
+        let message = if !(function.is_function() || (function.is_string() && key.is_integer())) {
             format!(
                 "Attempted to apply a value that is not a function:\n{shown}\nto the argument {argument}."
             )
@@ -77,6 +82,9 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             (ValueKind::Tuple, _) => self.interval(1, function.items().len() as i32),
             (ValueKind::Lambda, _) => Ok(function.items()[0]),
             (ValueKind::Override, _) => self.check_stack().and_then(|()| self.domain(function.items()[0])),
+            _ if function.is_string() => {
+                self.length(function).and_then(|last| self.interval_of(Val::int(1), last))
+            }
             _ => {
                 let shown = self.show(function);
                 Err(self
@@ -136,6 +144,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         match function.kind() {
             ValueKind::Tuple | ValueKind::Function => Ok(function),
             ValueKind::Lambda | ValueKind::Override => self.explicit(function),
+            _ if function.is_string() => self.characters(function),
             _ => Err(self.expected(operator, "a function", function)),
         }
     }
@@ -181,6 +190,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             ValueKind::Lambda | ValueKind::Override => {
                 self.explicit(value).and_then(|table| self.sequence(operator, table))
             }
+            _ if value.is_string() => self.characters(value),
             _ => Err(self.expected(operator, "a sequence", value)),
         }
     }
@@ -196,7 +206,11 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
 
     /// `Head(sequence)`
     pub fn head(&mut self, sequence: Val<'h>) -> Res<Val<'h>> {
-        let first = self.sequence("Head", sequence)?.items().first().copied();
+        let first = if sequence.is_string() {
+            self.character_at(sequence, Val::int(1))?
+        } else {
+            self.sequence("Head", sequence)?.items().first().copied()
+        };
         first.ok_or_else(|| self.fail_in_library("Attempted to apply Head to the empty sequence."))
     }
 
@@ -223,6 +237,15 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         self.object((ValueKind::Tuple, None), sum, flags, [tuple.items(), more])
     }
 
+    /// `Append(sequence, item)`
+    #[inline]
+    pub fn append(&mut self, sequence: Val<'h>, item: Val<'h>) -> Res<Val<'h>> {
+        if sequence.is_string() && item.is_string() && self.length(item)? == Val::int(1) {
+            return self.concat(sequence, item);
+        }
+        self.sequence("Append", sequence).and_then(|tuple| self.extend(tuple, &[item]))
+    }
+
     /// `left \o right`
     pub fn concat(&mut self, left: Val<'h>, right: Val<'h>) -> Res<Val<'h>> {
         if left.is_string() && right.is_string() {
@@ -230,7 +253,8 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             let text = format!("{}{}", self.spelling(left), self.spelling(right));
             return self.string(&text);
         }
-        let (left, right) = (self.sequence("\\o", left)?, self.sequence("\\o", right)?);
-        self.extend(left, right.items())
+        let (first, second) = (self.sequence("\\o", left)?, self.sequence("\\o", right)?);
+        let both = self.extend(first, second.items())?;
+        self.spelled_like(if left.is_string() { left } else { right }, both)
     }
 }

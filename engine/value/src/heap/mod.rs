@@ -6,9 +6,11 @@ mod convert;
 mod cursor;
 mod errors;
 mod functions;
+mod integers;
 mod limits;
 mod order;
 mod sets;
+mod strings;
 mod symbolic;
 
 use std::sync::Arc;

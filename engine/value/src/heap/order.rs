@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Evaluator, Heap};
+use super::{Evaluator, Heap, integers};
 use crate::failure::{Failed, Res};
 use crate::texts::type_letter;
 use crate::word::{TAG_MODEL, Val, ValueKind};
@@ -30,14 +30,17 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
                     ValueKind::Naturals | ValueKind::Integers | ValueKind::Strings,
                     ValueKind::Naturals | ValueKind::Integers | ValueKind::Strings,
                 )
-                | (ValueKind::Interval, ValueKind::Interval) => return Ok(false),
+                | (
+                    ValueKind::Interval | ValueKind::BigInterval,
+                    ValueKind::Interval | ValueKind::BigInterval,
+                ) => return Ok(false),
                 (ValueKind::Sequences, ValueKind::Sequences) | (ValueKind::Subsets, ValueKind::Subsets) => {
                     return self.equal(a.items()[0], b.items()[0]);
                 }
                 _ => {}
             }
         }
-        Ok(self.compare(a, b)?.is_eq())
+        self.compare(a, b).map(Ordering::is_eq).or_else(|Failed| self.equal_as_sequences(a, b))
     }
 
     /// The order in which sets and domains are kept.
@@ -109,6 +112,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             (Some(None), None) => Ok(Ordering::Less),
             (None, Some(None)) => Ok(Ordering::Greater),
             _ if a.is_string() && b.is_string() => Ok(self.compare_spellings(a, b)),
+            _ if a.is_integer() && b.is_integer() => Ok(integers::compare(a, b)),
             _ if (a.is_set() && b.is_set()) || (a.is_function() && b.is_function()) => {
                 if let (Some(left), Some(right)) = (self.size(a), self.size(b))
                     && left != right
@@ -203,7 +207,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
 fn noun(value: Val) -> &'static str {
     match value {
         Val::TRUE | Val::FALSE => "the Boolean",
-        _ if value.as_int().is_some() => "the integer",
+        _ if value.is_integer() => "the integer",
         _ if value.is_string() => "the string",
         _ if value.is_model_value() => "the model value",
         _ if value.is_set() => "the set",

@@ -47,7 +47,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     pub(crate) fn locate(&mut self, set: Val<'h>, value: Val<'h>) -> Res<Option<usize>> {
         let sorted = set.items();
         if sorted.len() <= GUESSED {
-            return self.find(sorted, value);
+            return self.find(sorted, value).or_else(|Failed| self.find_as_sequence(sorted, value));
         }
         let mixed = (set.hash().0 ^ value.hash().0).wrapping_mul(hash::KEY_MULTIPLIER);
         let place = (mixed >> 32) as usize % self.guesses.len();
@@ -55,7 +55,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         if sorted.get(guess).is_some_and(|item| item.same(value)) {
             return Ok(Some(guess));
         }
-        let found = self.find(sorted, value)?;
+        let found = self.find(sorted, value).or_else(|Failed| self.find_as_sequence(sorted, value))?;
         self.guesses[place] = found.unwrap_or(guess) as u16;
         Ok(found)
     }
@@ -105,9 +105,10 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
                 }
                 Ok(true)
             }
-            (ValueKind::Interval, ValueKind::Interval | ValueKind::Naturals | ValueKind::Integers) => {
-                Ok(self.member(part.items()[0], whole)? && self.member(part.items()[1], whole)?)
-            }
+            (
+                ValueKind::Interval | ValueKind::BigInterval,
+                ValueKind::Interval | ValueKind::BigInterval | ValueKind::Naturals | ValueKind::Integers,
+            ) => Ok(self.member(part.items()[0], whole)? && self.member(part.items()[1], whole)?),
             (ValueKind::Subsets, ValueKind::Subsets) => self.subset(part.items()[0], whole.items()[0]),
             _ => {
                 let (mut cursor, mark) = (self.cursor(part)?, self.arena.mark());
@@ -315,9 +316,10 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             }
             None => self.count(set)?,
         };
-        i32::try_from(size).map(Val::int).map_err(|_| {
-            let shown = self.show(set);
-            self.fail_in_library(format!("Overflow when computing the number of elements in:\n{shown}"))
-        })
+        match i32::try_from(size) {
+            Ok(size) => Ok(Val::int(size)),
+            Err(_) if size < u64::MAX => self.big_int(&size.into()),
+            Err(_) => self.exact_size(set).and_then(|size| self.big_int(&size)),
+        }
     }
 }

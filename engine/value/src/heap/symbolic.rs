@@ -3,7 +3,7 @@
 use trawl_syntax::deeper;
 
 use super::build::counts_from_one;
-use super::{Evaluator, Heap, MODEST, Vals};
+use super::{Evaluator, Heap, MODEST, Vals, integers};
 use crate::failure::{Failed, Res};
 use crate::word::{Hash, Val, ValueKind};
 
@@ -35,6 +35,10 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         match set.kind() {
             ValueKind::Set => Some(items.len() as u64),
             ValueKind::Interval => Some(u64::from(items[1].as_int()?.abs_diff(items[0].as_int()?)) + 1),
+            ValueKind::BigInterval => {
+                let [low, high] = set.ends();
+                Some(u64::try_from(high - low + 1).unwrap_or(u64::MAX))
+            }
             ValueKind::Subsets => Some(power(2, of(0)?)),
             ValueKind::Functions => {
                 of(0).and_then(|keys| Some(if keys == 0 { 1 } else { power(of(1)?, keys) }))
@@ -169,9 +173,13 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     fn test_membership(&mut self, value: Val<'h>, set: Val<'h>) -> Res<bool> {
         let items = set.items();
         let fits = match set.kind() {
-            ValueKind::Interval | ValueKind::Naturals | ValueKind::Integers => value.as_int().is_some(),
+            ValueKind::Interval | ValueKind::BigInterval | ValueKind::Naturals | ValueKind::Integers => {
+                value.is_integer()
+            }
             ValueKind::Strings => value.is_string(),
-            ValueKind::Sequences | ValueKind::Functions | ValueKind::Product => value.is_function(),
+            ValueKind::Sequences | ValueKind::Functions | ValueKind::Product => {
+                value.is_function() || value.is_string()
+            }
             ValueKind::Subsets => value.is_set(),
             _ => set.is_set(),
         };
@@ -181,15 +189,15 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             return if foreign { Ok(false) } else { Err(self.cannot_test(value, set)) };
         }
         self.check_stack()?;
-        let number = value.payload() as i32;
         match set.kind() {
-            ValueKind::Interval => {
-                Ok((items[0].payload() as i32..=items[1].payload() as i32).contains(&number))
+            ValueKind::Interval => Ok((items[0].as_int()..=items[1].as_int()).contains(&value.as_int())),
+            ValueKind::BigInterval => {
+                Ok(integers::compare(items[0], value).is_le() && integers::compare(value, items[1]).is_le())
             }
-            ValueKind::Naturals => Ok(number >= 0),
+            ValueKind::Naturals => Ok(value.clamped() >= Some(0)),
             ValueKind::Subsets => self.subset(value, items[0]),
             ValueKind::Sequences | ValueKind::Functions | ValueKind::Product => {
-                let function = if value.is_table() { value } else { self.explicit(value)? };
+                let function = self.tabulated("\\in", value)?;
                 self.member_of_functions(function, set)
             }
             ValueKind::Cup | ValueKind::Union | ValueKind::Listed => {

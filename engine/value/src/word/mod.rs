@@ -90,6 +90,10 @@ pub enum ValueKind {
     Lambda,
     /// `[function, key, value]`: an EXCEPT of a `Lambda`.
     Override,
+    /// An integer that does not fit 32 bits. Items are its sign, then its magnitude in 32-bit limbs, lowest first.
+    BigInt,
+    /// An `Interval` of which an end is a `BigInt`.
+    BigInterval,
     /// Not an object.
     Immediate,
 }
@@ -234,7 +238,7 @@ impl<'h> Val<'h> {
         self.tag() == 0
     }
 
-    /// The integer that it is, if it is one.
+    /// The integer that it is, if it is one of 32 bits.
     #[inline]
     pub fn as_int(self) -> Option<i32> {
         (self.tag() == TAG_INT).then_some(self.payload() as i32)
@@ -323,7 +327,9 @@ impl<'h> Val<'h> {
     /// Whether it is a set of any kind.
     #[inline]
     pub fn is_set(self) -> bool {
-        self.is_object() && !self.is_function() && !matches!(self.kind(), ValueKind::Text | ValueKind::Name)
+        self.is_object()
+            && !self.is_function()
+            && !matches!(self.kind(), ValueKind::Text | ValueKind::Name | ValueKind::BigInt)
     }
 
     /// What fingerprints are made from.
