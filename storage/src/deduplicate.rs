@@ -1,235 +1,213 @@
 //! Moves a batch of logged keys into the pages, and finds out which candidates among them are new.
 //!
-//! This is delayed duplicate detection (Stern and Dill). The keys are distributed to slices that fit in memory. Each partition then sorts its slices in turn,
+//! This is delayed duplicate detection (Stern and Dill). Each partition sorts its slices of the key log in turn,
 //! drops what its runs hold already, and writes the rest as a new run, merged with its smaller runs.
 
-use std::sync::Mutex;
+use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use crate::format::Position;
-use crate::log::{Block, Log, Reader};
+use crate::key_log::{Group, SLICES};
+use crate::log::{Log, Reader};
 use crate::memory::Zeroed;
 use crate::pages::Pages;
 use crate::registry::FileRegistry;
 use crate::run::{Run, RunWriter, Scan};
-use crate::scatter::{SLICE_BUFFER, Scatter, Scattered};
 use crate::table::Filter;
-use crate::{Key, Result, in_parallel, lock, varint};
+use crate::{Error, Key, Result, in_parallel};
 
-/// Below its key, a word has the key's index in the batch and the action that found it.
-const ACTION_BITS: u32 = 20;
-const INDEX_BITS: u32 = Key::SPARE_BITS - ACTION_BITS;
-/// In place of an action: the key was known to be new when it was logged.
-const CERTAIN: u32 = (1 << ACTION_BITS) - 1;
+/// Below its key, a word has the key's index in the batch and its tag.
+const TAG_BITS: u32 = 20;
+const INDEX_BITS: u32 = Key::SPARE_BITS - TAG_BITS;
+/// The tag of a key that was known to be new when it was logged.
+pub(crate) const CERTAIN: u32 = (1 << TAG_BITS) - 1;
 /// A model with this many actions cannot have candidates.
 pub const MOST_ACTIONS: u32 = CERTAIN;
+/// A thread's buffers for reading and writing runs, and its bytes for each key of a slice.
+const THREAD_BYTES: usize = 512 << 10;
+const SORTER_BYTES: usize = 38;
+/// Each thread asks the system to read about this much of the key log before it needs it.
+const PREFETCH_BYTES: u64 = 4 << 20;
 
 /// The most keys that one batch may have, with `memory` bytes for `threads` threads.
 pub(crate) fn batch_limit(memory: usize, threads: usize) -> u64 {
-    let each = (memory * 2 / 3 / threads) as u64;
-    let by_slices = (each / SLICE_BUFFER as u64).saturating_mul(each / 40);
-    by_slices.min(memory as u64 / 3 * 8).min(1 << (INDEX_BITS - 1))
+    let memory = memory.saturating_sub(threads * THREAD_BYTES).max(memory / 4);
+    ((memory * SLICES / (threads * SORTER_BYTES + SLICES / 8)) as u64).min(1 << (INDEX_BITS - 1))
 }
 
-/// Hands out the blocks of the key log to any thread.
-pub(crate) struct KeyBlocks<'a> {
-    log: &'a Log,
-    end: u64,
-    next: Mutex<(Position, Reader)>,
+/// What became of the candidates that had one tag.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TagCounts {
+    /// How many there were. It is counted only while the search runs ahead.
+    pub logged: u64,
+    /// How many proved new.
+    pub new: u64,
+    /// The least number of one that did.
+    pub first_new: Option<u64>,
 }
 
-impl<'a> KeyBlocks<'a> {
-    /// The blocks from `from` on that start within `keys` keys of it.
-    pub fn new(log: &'a Log, from: Position, keys: u64) -> Self {
-        let end = log.end().items.min(from.items.saturating_add(keys));
-        Self { log, end, next: Mutex::new((from, Reader::in_order())) }
-    }
-
-    /// A block and the number of its first key.
-    pub fn next(&self) -> Result<Option<(u64, Block)>> {
-        let (at, reader) = &mut *lock(&self.next);
-        if at.items >= self.end {
-            return Ok(None);
-        }
-        let (first, block) = (at.items, self.log.read(at.offset, reader)?);
-        if block.len() < block.items as usize * Key::BYTES {
-            return Err(self.log.damaged(at.offset, "a block is too short"));
-        }
-        *at = Position { offset: block.end(), items: first + u64::from(block.items) };
-        Ok(Some((first, block)))
-    }
-
-    /// A block's keys. Candidates are followed by their actions.
-    pub fn split(block: &Block) -> (impl Iterator<Item = Key> + Clone, &[u8]) {
-        let (keys, actions) = block.split_at(block.items as usize * Key::BYTES);
-        (keys.as_chunks().0.iter().map(Key::from_bytes), actions)
-    }
+/// How to tell which keys of a batch are new.
+pub(crate) enum Test {
+    /// They all are.
+    None,
+    /// By the pages. With `is_final`, the count of distinct states rises as the new ones are found.
+    Pages { is_final: bool },
+    /// By the bits of an earlier batch that began with the same key.
+    Bits(Zeroed<AtomicU64>),
 }
 
-pub(crate) struct Deduplicator<'a> {
-    pub files: &'a FileRegistry,
-    pub pages: &'a Pages,
-    pub filter: Option<&'a Filter>,
-    pub partitions: &'a [Vec<Run>],
-    pub scratch: Log,
+/// All that a batch needs, so that it can go on while the set is in use.
+pub(crate) struct Deduplicator {
+    pub files: Arc<FileRegistry>,
+    pub log: Arc<Log>,
+    pub groups: Vec<Group>,
+    /// The groups' keys that belong to the batch.
+    pub numbers: Range<u64>,
+    pub test: Test,
+    pub partitions: Vec<Vec<Run>>,
     pub threads: usize,
-    pub memory: usize,
     /// Keys are looked up one by one, so there should be few runs, and in the system's cache.
     pub single_reads: bool,
-    pub stop: &'a AtomicBool,
 }
 
 pub(crate) struct Batch {
-    pub end: Position,
     /// A bit for each key, set if it is new. `None` if the batch has no candidates.
     pub new: Option<Zeroed<AtomicU64>>,
-    /// The candidates that proved new, by action.
-    pub by_action: Vec<u64>,
+    pub by_tag: Vec<TagCounts>,
     /// For each partition that changes: how many of its runs stay, and the run that follows them.
     pub runs: Vec<(usize, usize, Run)>,
 }
 
-impl Deduplicator<'_> {
+/// What the threads of a batch share.
+struct Pass<'a> {
+    pages: &'a Pages,
+    filter: Option<&'a Filter>,
+    new: Option<&'a [AtomicU64]>,
+    /// The keys of large runs that may still be merged. It bounds the room that second copies take.
+    merge_allowance: AtomicU64,
+    stop: &'a AtomicBool,
+}
+
+impl Deduplicator {
     /// `None` if it was stopped or the disk has no room for it. Nothing has changed then.
-    pub fn run(&self, log: &Log, from: Position, limit: u64) -> Result<Option<Batch>> {
-        // A run of new keys must fit in a file, with room for uneven partitions.
-        let by_file_size = (self.files.limits.file_size / 32).saturating_mul(self.partitions.len() as u64);
-        let keys = (log.end().items - from.items).min(limit).min(by_file_size.max(1));
-        if !self.files.has_room(keys * 28)? {
+    pub fn run(self, filter: Option<&Filter>, stop: &AtomicBool) -> Result<Option<Batch>> {
+        let keys = self.numbers.end - self.numbers.start;
+        assert!(keys <= 1 << INDEX_BITS, "a word has room for a key's index");
+        if !self.files.has_room(keys * 11)? {
             return Ok(None);
         }
-        let each = self.memory * 2 / 3 / self.threads;
-        // Slices that fit the processor's cache sort fastest, if there is room for that many buffers.
-        let slices = (keys as usize >> 15).min(each / SLICE_BUFFER).max((keys as usize).div_ceil(each / 40));
-        let per_partition = slices.div_ceil(self.partitions.len()).max(1);
-        let slices = per_partition * self.partitions.len();
-        let (blocks, candidates) = (KeyBlocks::new(log, from, keys), AtomicBool::new(false));
-        let scattered = in_parallel(self.threads, || {
-            let mut scatter = Scatter::new(&self.scratch, slices, each)?;
-            while let Some((first, block)) = blocks.next()?.filter(|_| !self.stop.load(Relaxed)) {
-                let (keys, mut actions) = KeyBlocks::split(&block);
-                candidates.fetch_or(!actions.is_empty(), Relaxed);
-                for (key, index) in keys.zip(first - from.items..) {
-                    let action = varint::take(&mut actions).unwrap_or(CERTAIN.into());
-                    scatter.push(key.place(slices), key.0 | u128::from(index << ACTION_BITS | action))?;
-                }
-            }
-            scatter.finish()
-        })?;
-        let end = lock(&blocks.next).0;
-        drop(blocks);
-        let words = (end.items - from.items).div_ceil(64) as usize;
-        let new = candidates.into_inner().then(|| Zeroed::new(words)).transpose()?;
-        let next = AtomicUsize::new(0);
+        let is_tested = matches!(self.test, Test::Pages { .. });
+        let new = is_tested.then(|| Zeroed::new(keys.div_ceil(64) as usize)).transpose()?;
+        let pages = self.files.pages.get().expect("the pages are opened for the first batch");
+        let merge_allowance = (self.spilled() / 6).max(1 << 24).into();
+        let pass = Pass { pages, filter, new: new.as_deref(), merge_allowance, stop };
+        let (next, largest) = (AtomicUsize::new(0), (0..SLICES).map(|slice| self.count(slice)).max());
         let done = in_parallel(self.threads.min(self.partitions.len()), || {
-            let largest = (0..slices).map(|slice| Scattered::words(&scattered, slice)).max().unwrap_or(0);
-            let mut sorter = Sorter::new(largest as usize)?;
-            let (mut runs, mut by_action) = (Vec::new(), Vec::new());
+            let (mut sorter, mut runs) = (Sorter::new(largest.unwrap_or(0))?, Vec::new());
             while let Some(index) = Some(next.fetch_add(1, Relaxed)).filter(|at| *at < self.partitions.len())
             {
-                let mut note = |word: u128| {
-                    let (index, action) = (index_of(word), (word as u32 & CERTAIN) as usize);
-                    if let Some(new) = &new {
-                        let new: &[AtomicU64] = new;
-                        new[index / 64].fetch_or(1 << (index % 64), Relaxed);
-                    }
-                    if action != CERTAIN as usize {
-                        by_action.resize(by_action.len().max(action + 1), 0);
-                        by_action[action] += 1;
-                    }
-                };
-                runs.extend(self.partition(
-                    index,
-                    per_partition,
-                    &scattered,
-                    new.is_some(),
-                    &mut sorter,
-                    &mut note,
-                )?);
+                runs.extend(self.partition(index, &pass, &mut sorter)?);
             }
-            Ok::<_, crate::Error>((runs, by_action))
+            Ok::<_, Error>((runs, sorter.by_tag))
         })?;
-        if self.stop.load(Relaxed) {
+        let mut batch = Batch { new, by_tag: Vec::new(), runs: Vec::new() };
+        for (runs, by_tag) in done {
+            batch.runs.extend(runs);
+            batch.by_tag.resize(batch.by_tag.len().max(by_tag.len()), TagCounts::default());
+            for (sum, [logged, new, first_new]) in batch.by_tag.iter_mut().zip(by_tag) {
+                let first_new = (new > 0).then(|| self.numbers.start + first_new);
+                let first_new = sum.first_new.into_iter().chain(first_new).min();
+                *sum = TagCounts { logged: sum.logged + logged, new: sum.new + new, first_new };
+            }
+        }
+        if stop.load(Relaxed) {
             return Ok(None);
         }
-        let mut batch = Batch { end, new, by_action: Vec::new(), runs: Vec::new() };
-        for (runs, by_action) in done {
-            batch.runs.extend(runs);
-            add_counts(&mut batch.by_action, &by_action);
+        pages.ingest(batch.runs.iter().map(|(.., run)| run.id))?;
+        if let Test::Bits(new) = self.test {
+            batch.new = Some(new);
         }
-        self.pages.ingest(batch.runs.iter().map(|(.., run)| run.id))?;
         Ok(Some(batch))
+    }
+
+    fn spilled(&self) -> u64 {
+        self.partitions.iter().flatten().map(|run| run.keys).sum()
+    }
+
+    fn count(&self, slice: usize) -> usize {
+        self.groups.iter().map(|group| group.count(slice)).sum()
     }
 
     fn partition(
         &self,
         index: usize,
-        per_partition: usize,
-        scattered: &[Scattered],
-        candidates: bool,
+        pass: &Pass,
         sorter: &mut Sorter,
-        note: &mut impl FnMut(u128),
     ) -> Result<Option<(usize, usize, Run)>> {
         let (runs, count) = (&self.partitions[index], self.partitions.len());
-        let slices = index * per_partition..(index + 1) * per_partition;
-        let mut waiting: u64 = slices.clone().map(|slice| Scattered::words(scattered, slice)).sum();
-        // Only candidates can be in the pages already.
+        let slices = index * SLICES / count..(index + 1) * SLICES / count;
+        let mut waiting: u64 = slices.clone().map(|slice| self.count(slice) as u64).sum();
+        let stride = (PREFETCH_BYTES * slices.len() as u64 / (12 * waiting).max(1)).clamp(1, 256) as usize;
         let mut scans: Vec<_> =
-            runs.iter().filter(|_| candidates).map(|run| Scan::new(self.pages, *run)).collect();
-        let mut writer = None;
-        for slice in slices {
-            if self.stop.load(Relaxed) {
+            runs.iter().filter(|_| pass.new.is_some()).map(|run| Scan::new(pass.pages, *run)).collect();
+        let (mut writer, mut prefetched) = (None, slices.start);
+        for slice in slices.clone() {
+            if pass.stop.load(Relaxed) {
                 return Ok(None);
             }
-            let mut words = sorter.sort(scattered, &self.scratch, slice, per_partition * count)?;
-            for scan in &mut scans {
-                let kept = scan.keep_absent(words)?;
-                words = &mut words[..kept];
+            while prefetched < slices.end.min(slice + 2) {
+                let next = prefetched..slices.end.min(prefetched + stride);
+                self.log.prefetch(self.groups.iter().map(|group| group.span(next.clone())));
+                prefetched = next.end;
             }
-            let offered = Scattered::words(scattered, slice);
-            if writer.is_none() && !words.is_empty() {
-                let expected = waiting * words.len() as u64 / offered;
-                let stay = self.runs_that_stay(index, expected)?;
-                let place = (index as u64, count.ilog2());
-                writer = Some((
-                    stay,
-                    RunWriter::new(
-                        self.pages,
-                        self.files.new_id(),
-                        place,
-                        expected,
-                        &runs[stay..],
-                        self.single_reads,
-                    )?,
-                ));
+            let mut kept = sorter.sort(self, slice)?;
+            for scan in &mut scans {
+                kept = scan.keep_absent(&mut sorter.sorted[..kept])?;
+            }
+            let offered = self.count(slice) as u64;
+            if writer.is_none() && kept > 0 {
+                let expected = waiting * kept as u64 / offered;
+                let stay = self.runs_that_stay(index, expected, &pass.merge_allowance)?;
+                let (id, place) = (self.files.new_id(), (index as u64, count.ilog2()));
+                let run = RunWriter::new(pass.pages, id, place, expected, &runs[stay..], self.single_reads)?;
+                writer = Some((stay, run));
             }
             waiting -= offered;
             let Some((_, writer)) = &mut writer else { continue };
-            words.iter().for_each(|word| note(*word));
-            for key in words.iter().map(|word| Key::of(*word)) {
+            let candidates = sorter.note_new(kept, pass.new);
+            if matches!(self.test, Test::Pages { is_final: true }) {
+                self.files.proved_new.fetch_add(candidates, Relaxed);
+            }
+            for key in sorter.sorted[..kept].iter().map(|word| Key::of(*word)) {
                 writer.push(key)?;
-                self.filter.inspect(|filter| filter.add(key));
+                pass.filter.inspect(|filter| filter.add(key));
             }
         }
         let Some((stay, writer)) = writer else { return Ok(None) };
         let run = writer.finish()?;
         self.files.grow(run.bytes)?;
         if self.single_reads {
-            self.pages.warm(run.id, run.bytes);
+            pass.pages.warm(run.id, run.bytes);
         }
         Ok(Some((index, stay, run)))
     }
 
-    fn runs_that_stay(&self, index: usize, mut keys: u64) -> Result<usize> {
+    fn runs_that_stay(&self, index: usize, mut keys: u64, allowance: &AtomicU64) -> Result<usize> {
         let (runs, count) = (&self.partitions[index], self.partitions.len() as u64);
         // Merging can wait when the disk is short of room for a second copy.
         let room = self.files.dir.space()?.free.saturating_sub(self.files.reserve) / (2 * count);
-        let room = room.min(self.files.limits.file_size / 8 * 7);
+        let (room, small) = (room.min(self.files.limits.file_size / 8 * 7), self.spilled() / count / 32);
         // Partitions differ in their ratio, so that their large merges fall in different batches.
         let ratio = if self.single_reads { 4 } else { 1 };
+        let is_allowed = |run: &Run| {
+            let take = |left: u64| left.checked_sub(run.keys);
+            self.single_reads || run.keys <= small || allowance.try_update(Relaxed, Relaxed, take).is_ok()
+        };
         let due = |run: &Run, keys: u64| {
-            run.keys * count <= keys * ratio * (count + index as u64) && (run.keys + keys) * 11 < room
+            run.keys * count <= keys * ratio * (count + index as u64)
+                && (run.keys + keys) * 11 < room
+                && is_allowed(run)
         };
         let mut stay = runs.len();
         while stay > 0 && due(&runs[stay - 1], keys) {
@@ -240,20 +218,22 @@ impl Deduplicator<'_> {
     }
 }
 
-fn index_of(word: u128) -> usize {
-    (word as u64 >> ACTION_BITS) as usize & ((1 << INDEX_BITS) - 1)
-}
-
-pub(crate) fn add_counts(sums: &mut Vec<u64>, counts: &[u64]) {
-    sums.resize(sums.len().max(counts.len()), 0);
-    sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
-}
-
 /// Sorts uniform keys: a counting pass puts each close to its place, and insertion does the rest.
 struct Sorter {
     gathered: Zeroed<u128>,
     sorted: Zeroed<u128>,
     starts: Zeroed<u32>,
+    /// The keys logged, those that are new, and the least index of one that is.
+    by_tag: Vec<[u64; 3]>,
+    reader: Reader,
+}
+
+#[inline(always)]
+fn counts_of(by_tag: &mut Vec<[u64; 3]>, tag: u32) -> &mut [u64; 3] {
+    if by_tag.len() <= tag as usize {
+        by_tag.resize(tag as usize + 1, [0, 0, u64::MAX]);
+    }
+    &mut by_tag[tag as usize]
 }
 
 impl Sorter {
@@ -262,53 +242,100 @@ impl Sorter {
             gathered: Zeroed::new(words)?,
             sorted: Zeroed::new(words)?,
             starts: Zeroed::new(words + 1)?,
+            by_tag: Vec::new(),
+            reader: Reader::default(),
         })
     }
 
-    /// A slice's words in order, with only the first logged of each key.
-    fn sort(
-        &mut self,
-        scattered: &[Scattered],
-        log: &Log,
-        slice: usize,
-        slices: usize,
-    ) -> Result<&mut [u128]> {
-        let count = Scattered::words(scattered, slice) as usize;
-        let (gathered, sorted) = (&mut self.gathered[..count], &mut self.sorted[..count]);
-        let starts = &mut self.starts[..=count];
-        let bin = |word: u128| {
-            Key(u128::from(((word >> 64) as u64).wrapping_mul(slices as u64)) << 64).place(count)
-        };
-        starts.fill(0);
-        let mut free = gathered.iter_mut();
-        Scattered::gather(scattered, log, slice, |words| {
-            for (word, slot) in words.iter().zip(&mut free) {
-                *slot = u128::from_le_bytes(*word);
-                starts[bin(*slot) + 1] += 1;
+    /// Puts a slice's words in order, with only the first logged of each key, and says how many they are.
+    fn sort(&mut self, batch: &Deduplicator, slice: usize) -> Result<usize> {
+        let (gathered, mut count): (&mut [u128], _) = (&mut self.gathered, 0);
+        for group in &batch.groups {
+            group.read(&batch.log, slice, &mut self.reader, |key, number, tag| {
+                gathered[count] =
+                    key.0 | u128::from((number - batch.numbers.start) << TAG_BITS | u64::from(tag));
+                count += usize::from(number < batch.numbers.end);
+            })?;
+        }
+        match &batch.test {
+            Test::Pages { is_final: false } => {
+                gathered[..count].iter().for_each(|word| counts_of(&mut self.by_tag, tag_of(*word))[0] += 1);
             }
-            Ok::<_, crate::Error>(())
-        })?;
-        (1..=count).for_each(|at| starts[at] += starts[at - 1]);
-        for word in gathered.iter() {
+            Test::Bits(new) => {
+                let new: &[AtomicU64] = new;
+                for at in 0..std::mem::take(&mut count) {
+                    let index = index_of(gathered[at]);
+                    gathered[count] = gathered[at];
+                    count += (new[index / 64].load(Relaxed) >> (index % 64) & 1) as usize;
+                }
+            }
+            Test::None | Test::Pages { .. } => {}
+        }
+        let (gathered, sorted) = (&gathered[..count], &mut self.sorted[..count]);
+        let starts = &mut self.starts[..=count];
+        let bin = |word: u128| Key(word << SLICES.ilog2()).place(count);
+        starts.fill(0);
+        gathered.iter().for_each(|word| starts[bin(*word) + 1] += 1);
+        let mut sum = 0;
+        for start in starts.iter_mut() {
+            sum += *start;
+            *start = sum;
+        }
+        for word in gathered {
             let start = &mut starts[bin(*word)];
             sorted[*start as usize] = *word;
             *start += 1;
         }
-        let mut kept = 0;
-        for next in 0..count {
-            let word = sorted[next];
-            let mut at = kept;
-            while at > 0 && Key::of(sorted[at - 1]) > Key::of(word) {
-                at -= 1;
-            }
-            if at > 0 && Key::of(sorted[at - 1]) == Key::of(word) {
-                sorted[at - 1] = sorted[at - 1].min(word);
-                continue;
-            }
-            let mut carried = word;
-            sorted[at..=kept].iter_mut().for_each(|slot| carried = std::mem::replace(slot, carried));
-            kept += 1;
-        }
-        Ok(&mut sorted[..kept])
+        Ok(finish_sorting(sorted))
     }
+
+    /// Records that the first `count` sorted words are new, and says how many of them were candidates.
+    fn note_new(&mut self, count: usize, new: Option<&[AtomicU64]>) -> u64 {
+        let mut candidates = 0;
+        for word in &self.sorted[..count] {
+            let (index, tag) = (index_of(*word), tag_of(*word));
+            if let Some(new) = new {
+                new[index / 64].fetch_or(1 << (index % 64), Relaxed);
+            }
+            if tag != CERTAIN {
+                let [_, new, first_new] = counts_of(&mut self.by_tag, tag);
+                (*new, *first_new, candidates) = (*new + 1, (*first_new).min(index as u64), candidates + 1);
+            }
+        }
+        candidates
+    }
+}
+
+/// Insertion sort of words that are close to their places. Then it keeps the least word of each key.
+fn finish_sorting(words: &mut [u128]) -> usize {
+    let Some(mut greatest) = words.first().copied() else { return 0 };
+    // A word often belongs one place down and seldom further, so the first step takes no branch.
+    for next in 1..words.len() {
+        let is_in_order = greatest < words[next];
+        let least = std::hint::select_unpredictable(is_in_order, greatest, words[next]);
+        greatest = std::hint::select_unpredictable(is_in_order, words[next], greatest);
+        let mut at = next - 1;
+        while at > 0 && words[at - 1] > least {
+            words[at] = words[at - 1];
+            at -= 1;
+        }
+        (words[at], words[next]) = (least, greatest);
+    }
+    let (mut kept, mut last) = (1, Key::of(words[0]));
+    for next in 1..words.len() {
+        let word = words[next];
+        words[kept] = word;
+        kept += usize::from(std::mem::replace(&mut last, Key::of(word)) != Key::of(word));
+    }
+    kept
+}
+
+#[inline(always)]
+fn index_of(word: u128) -> usize {
+    (word as u64 >> TAG_BITS) as usize & ((1 << INDEX_BITS) - 1)
+}
+
+#[inline(always)]
+fn tag_of(word: u128) -> u32 {
+    word as u32 & CERTAIN
 }

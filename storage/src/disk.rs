@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -55,6 +56,9 @@ pub trait File: Send + Sync {
 
     /// Maps bytes that will never be written again.
     fn map(&self, offset: u64, len: usize) -> io::Result<Bytes>;
+
+    /// Advises that these bytes will soon be read.
+    fn prefetch(&self, _bytes: Range<u64>) {}
 
     /// Writes all of `bytes`, or fails.
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
@@ -158,6 +162,10 @@ impl File for fs::File {
 
     fn map(&self, offset: u64, len: usize) -> io::Result<Bytes> {
         Ok(Arc::new(crate::memory::map_file(self, offset, len)?))
+    }
+
+    fn prefetch(&self, bytes: Range<u64>) {
+        crate::hints::read_ahead(self, bytes);
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {

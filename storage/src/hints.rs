@@ -1,7 +1,8 @@
 //! Advice that only Linux takes. It changes speed alone, so a refusal is no error.
 #![cfg_attr(not(target_os = "linux"), allow(unused_variables))]
 
-use std::path::Path;
+use std::fs::File;
+use std::ops::Range;
 
 use memmap2::MmapMut;
 
@@ -10,14 +11,15 @@ pub(crate) fn use_huge_pages(map: &MmapMut) {
     let _ = map.advise(memmap2::Advice::HugePage);
 }
 
-/// Starts to read a file into the system's cache.
-pub(crate) fn read_ahead(path: &Path, bytes: u64) {
+/// Starts to read a part of a file into the system's cache.
+pub(crate) fn read_ahead(file: &File, bytes: Range<u64>) {
     #[cfg(target_os = "linux")]
-    if let Ok(file) = std::fs::File::open(path) {
+    {
         // One call reads only so much ahead.
         const STRIDE: u64 = 128 << 10;
-        for at in (0..bytes).step_by(STRIDE as usize) {
-            let _ = rustix::fs::fadvise(&file, at, STRIDE.try_into().ok(), rustix::fs::Advice::WillNeed);
+        for at in bytes.clone().step_by(STRIDE as usize) {
+            let len = STRIDE.min(bytes.end - at).try_into().ok();
+            let _ = rustix::fs::fadvise(file, at, len, rustix::fs::Advice::WillNeed);
         }
     }
 }

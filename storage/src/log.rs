@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::ops::{Deref, Range};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -40,6 +41,11 @@ struct Inner {
 impl Inner {
     fn tail_start(&self) -> u64 {
         self.end.offset - self.tail.len() as u64
+    }
+
+    fn segment_at(&self, offset: u64) -> Option<Segment> {
+        let segment = self.segments.get(self.segments.partition_point(|segment| segment.end <= offset));
+        segment.copied().filter(|segment| segment.start <= offset)
     }
 
     fn seal(&mut self) {
@@ -89,6 +95,8 @@ impl Deref for Block {
 #[derive(Default)]
 pub struct Reader {
     in_order: bool,
+    /// The size of the next block, if it is known.
+    expected: Option<usize>,
     window: Option<(u64, Bytes)>,
     file: Option<(Segment, Arc<dyn File>)>,
 }
@@ -97,6 +105,11 @@ impl Reader {
     /// A reader that maps a window of a file at a time.
     pub fn in_order() -> Self {
         Self { in_order: true, ..Self::default() }
+    }
+
+    /// Lets the next block be read in one call.
+    pub(crate) fn expect_bytes(&mut self, bytes: usize) {
+        self.expected = Some(bytes);
     }
 }
 
@@ -220,6 +233,58 @@ impl Log {
         })
     }
 
+    /// Drops the blocks from `end` on. No checkpoint may name them, no other thread may be using the log, and
+    /// no [`Reader`] that has seen them may be used again.
+    pub(crate) fn truncate(&self, end: Position) -> Result<()> {
+        let inner = &mut *lock(&self.inner);
+        assert!(end.offset <= inner.end.offset && inner.writing.is_empty());
+        inner.tail.truncate(end.offset.saturating_sub(inner.tail_start()) as usize);
+        inner.end = end;
+        inner.held.retain(|(at, _)| *at < end.offset);
+        if let Some((at, buffer)) = inner.held.back_mut() {
+            Arc::make_mut(buffer).truncate((end.offset - *at) as usize);
+        }
+        inner.held_bytes = inner.held.iter().map(|(_, buffer)| buffer.len()).sum();
+        while let Some(last) = inner.segments.pop_back_if(|last| last.end > end.offset) {
+            // Bytes that have been written never change, so the log goes on in a new file.
+            inner.open = None;
+            if last.start < end.offset {
+                self.files.bytes.fetch_sub(last.end - end.offset, Relaxed);
+                inner.segments.push_back(Segment { end: end.offset, ..last });
+            } else {
+                self.files.retire(BulkFile {
+                    id: last.id,
+                    bytes: last.end - last.start,
+                    log: Some(self.name),
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Advises the system that these ascending parts will soon be read.
+    pub(crate) fn prefetch(&self, parts: impl Iterator<Item = Range<u64>>) {
+        let mut open: Option<(u64, Arc<dyn File>)> = None;
+        for mut part in parts {
+            while !part.is_empty()
+                && let Some(segment) = self.segment_at(part.start)
+            {
+                if open.as_ref().is_none_or(|(id, _)| *id != segment.id) {
+                    let file = self.files.dir.disk.open(&log_file_name(self.name, segment.id));
+                    open = file.ok().map(|file| (segment.id, file));
+                }
+                let end = part.end.min(segment.end);
+                open.iter()
+                    .for_each(|(_, file)| file.prefetch(part.start - segment.start..end - segment.start));
+                part.start = end;
+            }
+        }
+    }
+
+    fn segment_at(&self, offset: u64) -> Option<Segment> {
+        lock(&self.inner).segment_at(offset)
+    }
+
     /// The block that starts at `offset`, checked against its checksum.
     pub fn read(&self, offset: u64, reader: &mut Reader) -> Result<Block> {
         let (block, sum) = self.locate(offset, reader)?;
@@ -238,7 +303,6 @@ impl Log {
         let inner = lock(&self.inner);
         let covers = |(at, buffer): &&(u64, Arc<Vec<u8>>)| (*at..*at + buffer.len() as u64).contains(&offset);
         let held = inner.held.partition_point(|(at, buffer)| *at + buffer.len() as u64 <= offset);
-        let segments = &inner.segments;
         let window = if let Some(at) = offset.checked_sub(inner.tail_start()) {
             let rest = inner.tail.get(at as usize..).unwrap_or_default();
             let block =
@@ -252,8 +316,7 @@ impl Log {
             drop(inner);
             Some(window)
         } else {
-            let segment = segments.get(segments.partition_point(|segment| segment.end <= offset));
-            let mut segment = segment.copied().filter(|segment| segment.start <= offset);
+            let mut segment = inner.segment_at(offset);
             if let Some(segment) = &mut segment {
                 let unwritten = inner.writing.iter().map(|(at, _)| *at).filter(|at| *at > offset);
                 segment.end = unwritten.fold(segment.end, u64::min);
@@ -274,13 +337,17 @@ impl Log {
         };
         reader.file = Some((segment, file.clone()));
         let (at, rest) = (offset - segment.start, (segment.end - offset) as usize);
-        let mut bytes = vec![0; rest.min(if reader.in_order { HEADER } else { 4096 + HEADER })];
+        let guess = if reader.in_order { HEADER } else { 4096 + HEADER };
+        let mut bytes = vec![0; rest.min(reader.expected.take().unwrap_or(guess))];
         file.read_at(at, &mut bytes).map_err(dir.failed("read", &name))?;
         let Some(size) = BlockHeader::read(&bytes).map(BlockHeader::size).filter(|size| *size <= rest) else {
             return Ok(None);
         };
         if reader.in_order {
-            let window = file.map(at, size.max(self.sizes.buffer).min(rest));
+            let len = size.max(self.sizes.buffer).min(rest);
+            // The next window is on its way from the disk while this one is used.
+            self.prefetch([offset..offset + (len + 2 * self.sizes.buffer) as u64].into_iter());
+            let window = file.map(at, len);
             return Ok(Some((offset, window.map_err(dir.failed("map", &name))?)));
         }
         let read = bytes.len();
@@ -293,8 +360,7 @@ impl Log {
 
     /// The error for a block that makes no sense, naming its file.
     pub fn damaged(&self, offset: u64, why: &str) -> Error {
-        let inner = lock(&self.inner);
-        match inner.segments.iter().find(|segment| (segment.start..segment.end).contains(&offset)) {
+        match self.segment_at(offset) {
             Some(segment) => self.files.dir.damaged(
                 &log_file_name(self.name, segment.id),
                 format!("{why}, at byte {}", offset - segment.start),

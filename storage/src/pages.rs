@@ -147,7 +147,9 @@ impl Pages {
 
     /// Asks the system to read a finished run back: RocksDB has it drop a file from its cache once written.
     pub fn warm(&self, run: u64, bytes: u64) {
-        hints::read_ahead(&self.incoming(run), bytes);
+        if let Ok(file) = fs::File::open(self.incoming(run)) {
+            hints::read_ahead(&file, 0..bytes);
+        }
     }
 
     fn incoming(&self, run: u64) -> PathBuf {

@@ -32,6 +32,8 @@ pub struct Plan {
     pub defer: Option<bool>,
     /// Deduplicate once this many candidates wait.
     pub candidates: Option<u64>,
+    /// Whether a level may begin while its last candidates are being settled.
+    pub overlaps_levels: bool,
     /// Where a fresh run's offsets and numbers start.
     pub origin: u64,
 }
@@ -57,6 +59,7 @@ impl Plan {
             partitions: (2 * threads).next_power_of_two().clamp(8, 64),
             defer: None,
             candidates: None,
+            overlaps_levels: false,
             origin: 0,
         };
         plan.table =

@@ -2,6 +2,8 @@
 //!
 //! Both are logs with one block for each chunk of states. A state is named by its [`StateRef`] in the links.
 
+use std::ops::Range;
+
 use crate::log::{Block, Log, Reader};
 use crate::{Key, Result, Seen, varint};
 
@@ -30,6 +32,8 @@ pub struct ChunkBuilder {
     keys: Vec<u8>,
     actions: Vec<u32>,
     links: Vec<u8>,
+    /// The keys and tags of candidates whose states are held back.
+    held: (Vec<u8>, Vec<u32>),
     parent: Option<StateRef>,
     block: Vec<u8>,
     /// Chunks to leave as they are, since the last one hardly shrank.
@@ -49,6 +53,25 @@ impl ChunkBuilder {
     /// The action that found each state.
     pub fn actions(&self) -> &[u32] {
         &self.actions
+    }
+
+    /// Notes a candidate whose state is not queued, and says how many such keys wait for [`Self::log_held`].
+    #[inline]
+    pub fn hold_back(&mut self, key: Key, tag: u32) -> u32 {
+        self.held.0.extend_from_slice(&key.to_bytes());
+        self.held.1.push(tag);
+        self.held.1.len() as u32
+    }
+
+    /// Logs the keys that were held back.
+    pub fn log_held(&mut self, seen: &Seen) -> Result<()> {
+        let (keys, tags) = &mut self.held;
+        if !tags.is_empty() {
+            seen.log(keys, tags)?;
+            keys.clear();
+            tags.clear();
+        }
+        Ok(())
     }
 
     /// Adds a state. `from` is its parent and the name of the step, unless it is initial.
@@ -89,6 +112,16 @@ pub struct Chunk<'a> {
     pub states: &'a [u8],
 }
 
+/// What a block of the queue says before its states.
+pub struct ChunkSummary {
+    /// What it was queued with.
+    pub label: ChunkLabel,
+    /// The `chunk` of its states' [`StateRef`]s.
+    pub links: u64,
+    /// The numbers of its keys, if they were candidates.
+    pub candidates: Option<Range<u64>>,
+}
+
 /// The chunks to expand, and their links.
 pub struct Queue {
     pub(crate) chunks: Log,
@@ -115,7 +148,8 @@ impl Queue {
         head: u64,
     ) -> Result<u64> {
         let count = builder.states();
-        let candidates = seen.log(&mut builder.keys, &builder.actions)?;
+        let candidates = seen.log(&builder.keys, &builder.actions)?;
+        candidates.inspect(|_| seen.expect_new(count));
         let block = &mut builder.block;
         block.clear();
         varint::put(block, builder.links.len() as u64);
@@ -150,6 +184,29 @@ impl Queue {
         self.chunks.append(&block, count).map(drop)
     }
 
+    /// Reads the start of a block of [`Self::chunks`].
+    pub fn summary(&self, block: &Block) -> Result<ChunkSummary> {
+        self.split(block).map(|(summary, _)| summary)
+    }
+
+    fn split<'a>(&self, block: &'a Block) -> Result<(ChunkSummary, &'a [u8])> {
+        let mut bytes: &[u8] = block;
+        let mut next = || varint::take(&mut bytes).ok_or_else(|| self.unreadable(block));
+        let (label, links) = (ChunkLabel { level: next()?, below: (next()?, next()? as u32) }, next()?);
+        let candidates = next()?.checked_sub(1).map(|first| first..first + u64::from(block.items));
+        Ok((ChunkSummary { label, links, candidates }, bytes))
+    }
+
+    fn unreadable(&self, block: &Block) -> crate::Error {
+        self.chunks.damaged(block.offset, "a chunk cannot be read")
+    }
+
+    /// Whether a block cannot be opened until [`Seen::make_room`] has waited for the batch in the background.
+    pub fn must_wait(&self, seen: &Seen, block: &Block) -> Result<bool> {
+        let candidates = self.summary(block)?.candidates;
+        Ok(seen.is_settling() && candidates.is_some_and(|numbers| !seen.is_settled(numbers.end)))
+    }
+
     /// Opens a block of [`Self::chunks`], and puts the indices of the states to expand in `live`.
     pub fn open<'a>(
         &self,
@@ -158,19 +215,24 @@ impl Queue {
         buffer: &'a mut Vec<u8>,
         live: &mut Vec<u32>,
     ) -> Result<Chunk<'a>> {
-        let mut bytes: &[u8] = block;
-        let mut next = || varint::take(&mut bytes);
-        let opened =
-            (|| Some((ChunkLabel { level: next()?, below: (next()?, next()? as u32) }, next()?, next()?)))();
-        let ((label, links, candidates), states) = opened
-            .zip(unpack(bytes, buffer))
-            .ok_or_else(|| self.chunks.damaged(block.offset, "a chunk cannot be read"))?;
+        let (ChunkSummary { label, links, candidates }, bytes) = self.split(block)?;
+        let states = unpack(bytes, buffer).ok_or_else(|| self.unreadable(block))?;
         live.clear();
-        match candidates.checked_sub(1) {
-            Some(first) => seen.survivors(first, block.items, live)?,
+        match candidates.filter(|numbers| !seen.is_ahead() || seen.is_settled(numbers.end)) {
+            Some(numbers) => seen.survivors(numbers.start, block.items, live)?,
             None => live.extend(0..block.items),
         }
         Ok(Chunk { label, links, states })
+    }
+
+    /// The parent of each state of a chunk that is not initial.
+    pub fn parents(&self, chunk: u64, reader: &mut Reader) -> Result<Vec<StateRef>> {
+        let block = self.links.read(chunk, reader)?;
+        let parents =
+            split_links(&block).map(|(links, _)| decode_links(links).map(|(parent, _)| parent).collect());
+        parents
+            .filter(|parents: &Vec<_>| parents.len() == block.items as usize)
+            .ok_or_else(|| self.links.damaged(chunk, "a link cannot be read"))
     }
 
     /// How a state was reached.
@@ -180,17 +242,17 @@ impl Queue {
     }
 }
 
-fn decode_link(mut block: &[u8], state: StateRef) -> Option<Link> {
+/// A block's links, and its states if they were kept.
+fn split_links(mut block: &[u8]) -> Option<(&[u8], &[u8])> {
     let len = varint::take(&mut block)? as usize;
-    let (mut links, kept) = block.split_at_checked(len)?;
-    let states = if kept.is_empty() { None } else { Some(unpack(kept, &mut Vec::new())?.to_vec()) };
-    if links.is_empty() {
-        return Some(Link { parent: None, step: 0, states });
-    }
-    let (mut parent, mut step) = (StateRef::default(), 0);
-    for _ in 0..=state.index {
+    block.split_at_checked(len)
+}
+
+/// Each state's parent and step.
+fn decode_links(mut links: &[u8]) -> impl Iterator<Item = (StateRef, u32)> {
+    let mut parent = StateRef::default();
+    std::iter::from_fn(move || {
         let code = varint::take(&mut links)?;
-        step = (code >> 2) as u32;
         if code & FAR == FAR {
             let index = varint::take(&mut links)?;
             let chunk = if index & 1 == 1 { varint::take(&mut links)? } else { parent.chunk };
@@ -198,7 +260,17 @@ fn decode_link(mut block: &[u8], state: StateRef) -> Option<Link> {
         } else {
             parent.index += (code & FAR) as u32;
         }
+        Some((parent, (code >> 2) as u32))
+    })
+}
+
+fn decode_link(block: &[u8], state: StateRef) -> Option<Link> {
+    let (links, kept) = split_links(block)?;
+    let states = if kept.is_empty() { None } else { Some(unpack(kept, &mut Vec::new())?.to_vec()) };
+    if links.is_empty() {
+        return Some(Link { parent: None, step: 0, states });
     }
+    let (parent, step) = decode_links(links).nth(state.index as usize)?;
     (parent.chunk < state.chunk).then_some(Link { parent: Some(parent), step, states })
 }
 

@@ -38,6 +38,9 @@ pub(crate) struct FileRegistry {
     pub bytes: AtomicU64,
     pub peak_bytes: AtomicU64,
     pub nearly_full: AtomicBool,
+    /// Of the candidates that are not yet counted: how many have proved new, and a guess at how many will in all.
+    pub proved_new: AtomicU64,
+    pub expected_new: AtomicU64,
     /// The room that a last checkpoint needs.
     pub reserve: u64,
     unmeasured: AtomicU64,
@@ -58,6 +61,8 @@ impl FileRegistry {
             bytes: AtomicU64::new(0),
             peak_bytes: AtomicU64::new(0),
             nearly_full: AtomicBool::new(false),
+            proved_new: AtomicU64::new(0),
+            expected_new: AtomicU64::new(0),
             unmeasured: AtomicU64::new(reserve),
             pins: Mutex::default(),
             unsynced: Mutex::default(),
@@ -123,6 +128,11 @@ impl FileRegistry {
             (Some(log), _) => self.dir.remove(&log_file_name(log, item.id)),
             (None, pages) => pages.map_or(Ok(()), |pages| pages.remove(item.id)),
         }
+    }
+
+    /// The bytes that only wait for the next checkpoint to be deleted.
+    pub fn retired_bytes(&self) -> u64 {
+        lock(&self.pins).retired.iter().map(|item| item.bytes).sum()
     }
 
     /// Keeps what a checkpoint that is on its way names.

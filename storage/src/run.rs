@@ -1,17 +1,17 @@
 //! A run: the sorted keys of one partition, cut into pages by their top bits.
 //!
-//! A page is an array of equal entries, which leave out the whole bytes that the page's number
-//! implies. Every page is stored, even an empty one, so a missing page is always damage.
+//! Every page is stored, even an empty one, so a missing page is always damage.
 
 use rocksdb::DBRawIterator;
 
 use crate::format::{self, page_key};
+use crate::page::{self, Page};
 use crate::pages::{Incoming, Pages};
 use crate::registry::BulkFile;
 use crate::{Key, Result};
 
 /// A page holds this many keys on average, or up to twice as many: few if pages are read singly, else more.
-const PAGE_KEYS: [u64; 2] = [512, 128];
+const PAGE_KEYS: [u64; 2] = [1024, 128];
 /// Runs whose pages have at most this many bits keep their whole index in memory: about 3 MiB in all.
 const SMALL_INDEX_BITS: u32 = 18;
 
@@ -24,21 +24,22 @@ pub(crate) struct Run {
     bits: u32,
     first: u64,
     end: u64,
-}
-
-impl From<format::Run> for Run {
-    fn from(format::Run { id, keys, bytes, bits, first, end }: format::Run) -> Self {
-        Self { id, keys, bytes, bits, first, end }
-    }
+    /// False if format 1 wrote it.
+    is_coded: bool,
 }
 
 impl From<Run> for format::Run {
-    fn from(Run { id, keys, bytes, bits, first, end }: Run) -> Self {
+    fn from(Run { id, keys, bytes, bits, first, end, .. }: Run) -> Self {
         Self { id, keys, bytes, bits, first, end }
     }
 }
 
 impl Run {
+    /// Runs that are numbered below `first_coded` have the pages of format 1.
+    pub fn new(format::Run { id, keys, bytes, bits, first, end }: format::Run, first_coded: u64) -> Self {
+        Self { id, keys, bytes, bits, first, end, is_coded: id >= first_coded }
+    }
+
     pub fn file(&self) -> BulkFile {
         BulkFile { id: self.id, bytes: self.bytes, log: None }
     }
@@ -48,45 +49,14 @@ impl Run {
         (key.0 >> (128 - self.bits)) as u64
     }
 
-    #[inline]
-    fn width(&self) -> usize {
-        Key::BYTES - self.bits as usize / 8
-    }
-
-    /// An entry, at the top of a word.
-    #[inline]
-    fn entry(&self, page: &[u8], index: usize) -> u128 {
-        let (width, at) = (self.width(), index * self.width());
-        let word = match page[at..].first_chunk() {
-            Some(bytes) => u128::from_le_bytes(*bytes),
-            None => page[at..at + width].iter().rev().fold(0, |word, byte| word << 8 | u128::from(*byte)),
-        };
-        word << (128 - 8 * width)
-    }
-
-    /// Keys are uniform, so a key lies near the place that its next bits suggest.
-    #[inline]
-    fn page_holds(&self, page: &[u8], entries: usize, key: Key) -> bool {
-        if entries == 0 {
-            return false;
-        }
-        let wanted = key.0 << (self.bits / 8 * 8);
-        let place = |entry: u128| Key(entry << (self.bits % 8)).place(entries);
-        let guess = place(wanted);
-        // The entry there shows how far the page strays from even, which corrects most of the error.
-        let mut at = (2 * guess).saturating_sub(place(self.entry(page, guess))).min(entries - 1);
-        while at > 0 && self.entry(page, at) > wanted {
-            at -= 1;
-        }
-        while at + 1 < entries && self.entry(page, at) < wanted {
-            at += 1;
-        }
-        self.entry(page, at) == wanted
+    fn open<'a>(&self, pages: &Pages, bytes: &'a [u8]) -> Result<Page<'a>> {
+        Page::new(bytes, self.bits, self.is_coded)
+            .ok_or_else(|| pages.damaged(self.id, "has a malformed page"))
     }
 
     pub fn holds(&self, pages: &Pages, key: Key) -> Result<bool> {
         let page = pages.get(self.id, self.page_of(key), self.bits <= SMALL_INDEX_BITS)?;
-        Ok(self.page_holds(&page, page.len() / self.width(), key))
+        Ok(self.open(pages, &page)?.holds(key))
     }
 }
 
@@ -103,14 +73,14 @@ impl<'a> Scan<'a> {
         Self { run, pages, cursor: pages.scan(run.id), at: None }
     }
 
-    fn page(&mut self, page: u64) -> Result<&[u8]> {
+    fn page(&mut self, page: u64) -> Result<Page<'_>> {
         let key = page_key(self.run.id, page);
         match self.at.replace(page).filter(|at| (*at..*at + 16).contains(&page)) {
             Some(at) => (at..page).for_each(|_| self.cursor.next()),
             None => self.cursor.seek(key),
         }
         match self.cursor.item() {
-            Some((found, bytes)) if found == key => Ok(bytes),
+            Some((found, bytes)) if found == key => self.run.open(self.pages, bytes),
             _ => Err(match self.cursor.status() {
                 Ok(()) => self.pages.damaged(self.run.id, "lacks a page"),
                 Err(cause) => self.pages.failed(cause),
@@ -123,11 +93,10 @@ impl<'a> Scan<'a> {
         let (run, mut kept, mut at) = (self.run, 0, 0);
         while at < words.len() {
             let number = run.page_of(Key(words[at]));
-            let page = self.page(number)?;
-            let entries = page.len() / run.width();
+            let mut page = self.page(number)?;
             while let Some(&word) = words.get(at).filter(|word| run.page_of(Key(**word)) == number) {
                 words[kept] = word;
-                kept += usize::from(!run.page_holds(page, entries, Key::of(word)));
+                kept += usize::from(!page.holds(Key::of(word)));
                 at += 1;
             }
         }
@@ -152,12 +121,9 @@ impl<'a> Keys<'a> {
     pub fn peek(&mut self) -> Result<&[Key]> {
         let run = self.scan.run;
         while self.taken == self.page.len() && self.next_page < run.end {
-            let implied = run.bits / 8 * 8;
-            let top = (u128::from(self.next_page) << (128 - run.bits)) & !(u128::MAX >> implied);
-            let bytes = self.scan.page(self.next_page)?;
+            let least = Key(u128::from(self.next_page) << (128 - run.bits));
             self.page.clear();
-            self.page
-                .extend((0..bytes.len() / run.width()).map(|at| Key(top | run.entry(bytes, at) >> implied)));
+            self.scan.page(self.next_page)?.decode(least, &mut self.page);
             (self.taken, self.next_page) = (0, self.next_page + 1);
         }
         Ok(&self.page[self.taken..])
@@ -194,7 +160,7 @@ impl<'a> RunWriter<'a> {
         let page_bits = (keys / PAGE_KEYS[usize::from(single_reads)]).max(1).ilog2();
         let (first, end) = (index << page_bits, (index + 1) << page_bits);
         Ok(Self {
-            run: Run { id, keys: 0, bytes: 0, bits: partition_bits + page_bits, first, end },
+            run: Run { id, keys: 0, bytes: 0, bits: partition_bits + page_bits, first, end, is_coded: true },
             file: pages.begin(id, partition_bits + page_bits <= SMALL_INDEX_BITS)?,
             older: older.iter().rev().map(|run| Keys::new(pages, *run)).collect(),
             number: first,
@@ -230,12 +196,8 @@ impl<'a> RunWriter<'a> {
             merge(&self.page[..own], &self.page[own..], &mut self.merged);
             std::mem::swap(&mut self.page, &mut self.merged);
         }
-        let width = run.width();
-        self.bytes.resize(self.page.len() * width + 16, 0);
-        for (at, key) in self.page.iter().enumerate() {
-            self.bytes[at * width..][..16].copy_from_slice(&(key.0 >> Key::SPARE_BITS).to_le_bytes());
-        }
-        self.file.put(self.number, &self.bytes[..self.page.len() * width])?;
+        page::encode(&self.page, run.bits, &mut self.bytes);
+        self.file.put(self.number, &self.bytes)?;
         self.run.keys += self.page.len() as u64;
         self.number += 1;
         self.page.clear();

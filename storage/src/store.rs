@@ -44,6 +44,10 @@ pub enum Opened {
 #[derive(Clone)]
 pub struct PendingCheckpoint(Vec<u8>);
 
+/// Where the logs end that expanding a state adds to.
+#[derive(Clone, Copy)]
+pub struct LogEnds([Position; 3]);
+
 impl Store {
     /// Reserves the buffers and the least table. Call [`Seen::restore`] before using it.
     pub fn open_within(dir: &RunDir, mut plan: Plan, budget: &Arc<Budget>) -> Result<(Self, Seen, Opened)> {
@@ -58,7 +62,11 @@ impl Store {
         let (logs, seen, found) = match read_manifest(dir)? {
             Some((manifest, fault)) => {
                 recover(&files, &manifest, plan.floor().cache)?;
-                (manifest.logs, manifest.seen, Opened::Checkpoint(Box::new(manifest.search), fault))
+                (
+                    manifest.logs,
+                    (manifest.seen, manifest.first_coded_run),
+                    Opened::Checkpoint(Box::new(manifest.search), fault),
+                )
             }
             None => {
                 let remains = dir.list()?.iter().any(|name| name.ends_with(LOG_SUFFIX));
@@ -66,7 +74,7 @@ impl Store {
                 let start = Position { offset: plan.origin, items: plan.origin };
                 let seen = format::Seen { unspilled: start, level_first: start.items, ..Default::default() };
                 let logs = std::array::from_fn(|_| format::Log { end: start, segments: Vec::new() });
-                (logs, seen, if remains { Opened::Remains } else { Opened::Nothing })
+                (logs, (seen, 0), if remains { Opened::Remains } else { Opened::Nothing })
             }
         };
         let allowances = [plan.queue / 8, 0, plan.queue / 2, plan.queue / 8, plan.queue / 4, 0, 0];
@@ -93,6 +101,33 @@ impl Store {
         (self.files.bytes.load(Relaxed), self.files.peak_bytes.load(Relaxed))
     }
 
+    /// Whether a checkpoint would let go of enough files to be worth taking early.
+    pub fn holds_retired_files(&self) -> bool {
+        self.files.retired_bytes() > (self.disk_bytes().0 / 32).max(64 << 20)
+    }
+
+    /// Of the candidates that [`Seen::take_new_counts`] has not counted: how many have proved new so far, and a
+    /// guess at how many more will.
+    pub fn unsettled(&self) -> (u64, u64) {
+        let proved = self.files.proved_new.load(Relaxed);
+        (proved, self.files.expected_new.load(Relaxed).saturating_sub(proved))
+    }
+
+    fn logs_of_expansion(&self) -> [&Log; 3] {
+        [&self.queue.chunks, &self.queue.links, &self.graph]
+    }
+
+    /// The point that [`Self::truncate`] can go back to.
+    pub fn ends(&self) -> LogEnds {
+        LogEnds(self.logs_of_expansion().map(Log::end))
+    }
+
+    /// Drops the chunks, links and graph since `ends`. No checkpoint may have been taken since, no other thread
+    /// may be using them, and no [`Reader`](crate::Reader) of theirs may be used again.
+    pub fn truncate(&self, ends: LogEnds) -> Result<()> {
+        self.logs_of_expansion().into_iter().zip(ends.0).try_for_each(|(log, end)| log.truncate(end))
+    }
+
     /// Whether the search should take a checkpoint and end while there is still room for one.
     #[inline]
     pub fn is_nearly_full(&self) -> bool {
@@ -102,12 +137,12 @@ impl Store {
     /// Flushes all logs and notes their ends. No other thread may be writing, and the last checkpoint must
     /// have been committed.
     pub fn checkpoint(&self, seen: &Seen, search: format::Search) -> Result<PendingCheckpoint> {
-        let (seen, keys, is_new) = seen.flush()?;
+        let (first_coded_run, (seen, keys, is_new)) = (seen.first_coded_run(), seen.flush()?);
         let (chunks, links) = (self.queue.chunks.flush()?, self.queue.links.flush()?);
         let logs =
             [keys, is_new, chunks, links, self.graph.flush()?, self.analysis.flush()?, self.lineage.flush()?];
         let (next_id, peak_bytes) = (self.files.next_id.load(Relaxed), self.disk_bytes().1);
-        let manifest = Manifest { next_id, peak_bytes, logs, seen, search };
+        let manifest = Manifest { next_id, peak_bytes, logs, seen, search, first_coded_run };
         self.files.pin(manifest.ids());
         Ok(PendingCheckpoint(format::encode(&manifest)))
     }

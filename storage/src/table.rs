@@ -236,6 +236,17 @@ impl Table {
         }
     }
 
+    /// Takes a key out of a cache. No other thread may be using the table.
+    pub fn forget(&self, key: Key) {
+        let bucket = &self.buckets[key.place(self.buckets.len())];
+        if bucket.holds(key, bucket.state()) {
+            let mut held = bucket.keys(bucket.state());
+            let others = [(); SLOTS as usize].map(|()| held.find(|held| *held != key));
+            bucket.tags[1].store(0, Relaxed);
+            others.into_iter().flatten().for_each(|other| bucket.put(other, bucket.state()));
+        }
+    }
+
     /// Both tables are walked in order and the old one is given back on the way, so the two
     /// together are hardly ever larger than the new one.
     pub fn grow(&mut self, bytes: usize, threads: usize) -> Result<()> {

@@ -84,6 +84,11 @@ impl Halt {
         if fault.should_retry() { Self::Retry(fault.message()) } else { Error::Load(fault.message()).into() }
     }
 
+    /// Whether all that is stored is sound, so that the work can be dropped and tried in another way.
+    pub fn is_harmless(&self) -> bool {
+        matches!(self, Self::Interrupted | Self::Retry(_) | Self::Failed(Error::Load(_) | Error::Memory(_)))
+    }
+
     /// `None` unless it is a failure.
     pub fn into_error(self) -> Option<Error> {
         match self {

@@ -21,6 +21,8 @@ const WORKER_EXTRA: usize = MIB;
 const GROWTH: usize = 2 * MIB;
 /// What the plan leaves for the model to reserve later, as a compiler does.
 const MODEL_EXTRA: usize = 4 * MIB;
+/// The most kinds of step that a run ahead tells apart. A model with more actions does not run ahead.
+pub(crate) const MOST_TAGS: u32 = 1 << 14;
 const PURPOSE: &str = "the search";
 
 pub(crate) struct MemoryPlan {
@@ -31,6 +33,8 @@ pub(crate) struct MemoryPlan {
     pub chunk_states: u32,
     pub chunk_bytes: usize,
     pub storage: Plan,
+    /// Narrow levels may be expanded before they are settled.
+    pub runs_ahead: bool,
     pub traffic: Traffic,
     _reserved: Reservation,
 }
@@ -94,7 +98,11 @@ impl MemoryPlan {
         }
         // These callers act on a new state at once, so they cannot wait to hear whether it is.
         let cannot_defer = one_worker || options.keep_going || model.actions() >= MOST_ACTIONS;
-        storage.defer = if cannot_defer { Some(false) } else { tuning.defer };
+        let may_run_ahead = !cannot_defer && hosts.is_none() && model.actions() <= MOST_TAGS;
+        let runs_ahead = may_run_ahead && tuning.run_ahead.unwrap_or(tuning.defer.is_none());
+        storage.defer = if cannot_defer { Some(false) } else { runs_ahead.then_some(true).or(tuning.defer) };
+        // Between two levels, a check of liveness needs the memory that settling takes.
+        storage.overlaps_levels = model.liveness().is_none();
         (storage.candidates, storage.origin) = (tuning.candidates, tuning.origin);
         if let Some(states) = tuning.table_states {
             storage.limit_table(states);
@@ -105,7 +113,17 @@ impl MemoryPlan {
         }
         let chunk_states = tuning.chunk_states.unwrap_or(if needs.history { 16 } else { 2048 }).max(1);
         let chunk_bytes = worker_memory / 128;
-        Ok(Self { budget, workers, worker_memory, chunk_states, chunk_bytes, storage, traffic, _reserved })
+        Ok(Self {
+            budget,
+            workers,
+            worker_memory,
+            chunk_states,
+            chunk_bytes,
+            storage,
+            runs_ahead,
+            traffic,
+            _reserved,
+        })
     }
 
     /// The share of a worker beside the first. There may be none while evaluations have borrowed much.

@@ -63,6 +63,8 @@ pub struct Tuning {
     pub table_states: Option<u64>,
     /// Once spilled, always (or never) put off duplicate detection, whatever the level's width.
     pub defer: Option<bool>,
+    /// Once spilled, always (or never) expand candidates before they are deduplicated, where that is possible.
+    pub run_ahead: Option<bool>,
     /// Deduplicate a batch once this many candidates wait.
     pub candidates: Option<u64>,
     /// The most states in a chunk.

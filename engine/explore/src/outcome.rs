@@ -89,6 +89,8 @@ pub struct Progress {
     pub phase: Phase,
     /// The counts of all hosts.
     pub totals: Totals,
+    /// A guess at the distinct states that this host has found and not yet compared with those on disk.
+    pub unsettled: u64,
     /// The totals in the checkpoint that this process began from, if it did. Rates start here.
     pub resumed: Option<Totals>,
     /// Time in this process.

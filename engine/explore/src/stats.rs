@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use trawl_storage::Seen;
+
 use crate::model::{Successor, Totals};
 use crate::outcome::{ActionCounts, Progress, Widths};
 
@@ -84,6 +86,13 @@ impl SearchStats {
             self.initial += if level == 1 { states } else { 0 };
             self.depth = self.depth.max(level);
             self.widths.add(level, states);
+        }
+    }
+
+    /// Counts the candidates that have proved new, while `level` is being expanded.
+    pub fn count_settled(&mut self, seen: &mut Seen, level: u64) {
+        for (level, new) in (level..).zip(seen.take_new_counts()) {
+            self.found(level, new.into_iter().enumerate());
         }
     }
 

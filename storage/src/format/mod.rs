@@ -7,7 +7,7 @@
 //! | Format | Change |
 //! |---|---|
 //! | 1 | The first release |
-//! | 2 | Adds [`Search::model_snapshot`] |
+//! | 2 | Adds [`Search::model_snapshot`]. Codes pages by Elias–Fano, and logs candidates in groups |
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -111,16 +111,19 @@ pub(crate) struct Manifest {
     pub logs: [Log; 7],
     pub seen: Seen,
     pub search: Search,
+    /// Runs with lower numbers have the pages of format 1.
+    pub first_coded_run: u64,
 }
 
 impl Manifest {
     /// Reads a body of any version up to [`FORMAT`].
     pub fn read(version: u32, mut body: Vec<u8>) -> Result<Self, String> {
-        if version < 2 {
-            // The model's snapshot is the last field, and was empty.
-            body.extend(encode(&Vec::<u8>::new()));
+        if version >= 2 {
+            return decode(&body);
         }
-        decode(&body)
+        // Format 2 adds fields at the end.
+        body.extend(encode(&(Vec::<u8>::new(), 0u64)));
+        decode(&body).map(|manifest: Self| Self { first_coded_run: manifest.next_id, ..manifest })
     }
 
     pub fn run_ids(&self) -> BTreeSet<u64> {

@@ -57,7 +57,14 @@ fn manifest() -> Manifest {
     let inbox = vec![StateBatch { states: vec![111], notes: vec![112] }];
     let shard = Some(Shard { checkpoint: 110, inbox, last_lineage: Some(113) });
     let search = Search { identity, stats, frontier, analysis, shard, model_snapshot: Vec::new() };
-    Manifest { next_id: 1, peak_bytes: 300, logs: std::array::from_fn(|at| log(at as u64)), seen, search }
+    Manifest {
+        next_id: 1,
+        peak_bytes: 300,
+        logs: std::array::from_fn(|at| log(at as u64)),
+        seen,
+        search,
+        first_coded_run: 1,
+    }
 }
 
 const FORMAT_1: [&[u8]; 9] = [
@@ -80,8 +87,9 @@ fn format_1_migrates_whole() {
 
 #[test]
 fn format_2_has_these_bytes() {
-    let (mut manifest, bytes) = (manifest(), [&FORMAT_1.concat()[..], &[2, 120, 255]].concat());
+    let (mut manifest, bytes) = (manifest(), [&FORMAT_1.concat()[..], &[2, 120, 255, 121]].concat());
     manifest.search.model_snapshot = vec![120, 255];
+    manifest.first_coded_run = 121;
     assert_eq!(encode(&manifest), bytes);
     assert!(Manifest::read(1, bytes.clone()).is_err());
     assert_eq!(Manifest::read(2, bytes), Ok(manifest));

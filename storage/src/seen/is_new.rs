@@ -35,19 +35,27 @@ impl Seen {
     /// Lists each index below `count` for which the candidate numbered `first + index` proved new.
     pub(crate) fn survivors(&self, first: u64, count: u32, indices: &mut Vec<u32>) -> Result<()> {
         let missing = || self.is_new.damaged(u64::MAX, "a candidate was never deduplicated");
-        let bitmap = self.bitmaps.iter().find(|bitmap| (bitmap.first..bitmap.end).contains(&first));
-        let (bitmap, mut reader, mut index) = (bitmap.ok_or_else(missing)?, Reader::default(), 0);
+        let (mut reader, mut index) = (Reader::default(), 0);
         while index < count {
-            let bit = first - bitmap.first + u64::from(index);
+            let number = first + u64::from(index);
+            let bitmap = self.bitmaps.iter().find(|bitmap| (bitmap.first..bitmap.end).contains(&number));
+            let bitmap = bitmap.ok_or_else(missing)?;
+            let bit = number - bitmap.first;
             let offset = bitmap.offset + bit / BITS * (BITS / 8 + BlockHeader::BYTES as u64);
-            let block = self.is_new.read(offset, &mut reader)?;
-            let bits: &[u8] = &block;
-            for bit in (bit % BITS..BITS).take((count - index) as usize) {
-                if bits.get(bit as usize / 8).ok_or_else(missing)? >> (bit % 8) & 1 == 1 {
-                    indices.push(index);
+            let (block, start) = (self.is_new.read(offset, &mut reader)?, bit % BITS);
+            let end = BITS.min(start + u64::from(count - index).min(bitmap.end - number));
+            for word in start / 64..end.div_ceil(64) {
+                let bits = block.as_chunks().0.get(word as usize).ok_or_else(missing)?;
+                let mut bits = u64::from_le_bytes(*bits) & u64::MAX << start.saturating_sub(64 * word);
+                while let bit = 64 * word + u64::from(bits.trailing_zeros())
+                    && bits != 0
+                    && bit < end
+                {
+                    indices.push(index + (bit - start) as u32);
+                    bits &= bits - 1;
                 }
-                index += 1;
             }
+            index += (end - start) as u32;
         }
         Ok(())
     }

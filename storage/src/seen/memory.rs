@@ -19,6 +19,8 @@ impl Seen {
 
     /// Gives up the table and the filter. Until it is restored, the set can only be checkpointed.
     pub fn release_memory(&mut self) -> Result<()> {
+        self.cancel();
+        self.close_writer()?;
         self.release_table()?;
         (self.filter, self.plan) = (None, self.ceiling.floor());
         self.fit_cache();
@@ -65,6 +67,7 @@ impl Seen {
 
     /// Takes all of the plan that there is room for, and fits the plan to that.
     pub(super) fn claim_memory(&mut self) -> Result<()> {
+        assert!(self.background.is_none(), "a batch keeps the memory that it began with");
         self.spill_memory.resize(self.ceiling.least_to_spill())?;
         let floor = self.ceiling.floor();
         let room = self.room().min(self.ceiling.seen() - floor.seen());
@@ -80,6 +83,9 @@ impl Seen {
             .sort
             .min((floor.seen() + held).saturating_sub(self.table_and_filter() + self.plan.database()))
             .max(floor.sort);
+        if self.writer.as_ref().is_some_and(|writer| writer.memory > self.writer_bytes()) {
+            self.close_writer()?;
+        }
         Ok(())
     }
 
@@ -98,9 +104,13 @@ impl Seen {
         bytes.min(floor + self.memory.resize(bytes.saturating_sub(floor)))
     }
 
-    /// The table, the filter, and what RocksDB has above its floor.
+    /// The table, the filter, and what sorting and RocksDB have above their floor.
     fn in_use(&self) -> usize {
+        let writer = self.writer.as_ref().map_or(0, |writer| writer.memory);
+        let sort =
+            if self.background.is_some() || self.is_ahead { self.plan.sort.max(writer) } else { writer };
         self.table_and_filter()
+            + sort.saturating_sub(self.ceiling.floor().sort)
             + if self.is_spilled() { self.plan.database() - self.ceiling.floor().database() } else { 0 }
     }
 

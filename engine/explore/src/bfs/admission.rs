@@ -7,10 +7,10 @@
 mod faults;
 mod recording;
 
-use std::sync::RwLockReadGuard;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, RwLockReadGuard};
 
-use trawl_storage::{ChunkBuilder, ChunkLabel, Key, Offer, Seen, lock};
+use trawl_storage::{Block, ChunkBuilder, ChunkLabel, Key, Offer, Seen, lock};
 
 use self::faults::ParentFaults;
 pub(super) use self::faults::Site;
@@ -18,6 +18,7 @@ use super::atoms::Labels;
 use super::context::Search;
 use super::findings::{Check, Parent};
 use super::lineage::add_pair;
+use super::prediction::Prediction;
 use super::router::Router;
 use crate::error::{Halt, SearchResult};
 use crate::graph::Recorder;
@@ -54,6 +55,8 @@ pub(super) struct Admission<'a, 'h, M: Model> {
     faults: ParentFaults<M::Fault>,
     /// Held all through a round, but for the moments when the set makes room.
     seen: Option<RwLockReadGuard<'a, Seen>>,
+    /// Present while the search runs ahead.
+    prediction: Option<Arc<Prediction>>,
     /// The keys that it may take before it asks the set for more room.
     room: u64,
     /// The keys, links and lineage of the chunk under way, and the states of the last one.
@@ -75,6 +78,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             is_streaming: false,
             faults: ParentFaults::default(),
             seen: None,
+            prediction: None,
             room: 0,
             builder: ChunkBuilder::default(),
             lineage: Vec::new(),
@@ -84,7 +88,13 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
     }
 
     pub fn hold_seen(&mut self) {
-        self.seen = Some(self.search.states.seen());
+        let (states, seen) = (&self.search.states, self.search.states.seen());
+        self.prediction = if seen.is_ahead() { states.prediction() } else { None };
+        self.seen = Some(seen);
+    }
+
+    pub fn is_ahead(&self) -> bool {
+        self.prediction.is_some()
     }
 
     pub fn release_seen(&mut self) {
@@ -111,7 +121,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             (Some(shard), Origin::Local { parent, .. }) => {
                 self.router.send(search, shard, worker, parent.state, to).map(|()| false)?
             }
-            _ => self.take(worker, key)?,
+            _ => self.take(worker, key)? && !self.holds_back(key, to.action, origin)?,
         };
         if needs.lockstep {
             self.generated_in_hand += u64::from(to.weight);
@@ -157,6 +167,30 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
         Ok(offer == Offer::Taken)
     }
 
+    /// What the seen set is told of the step that found a key.
+    #[inline(always)]
+    fn tag(&self, action: u32, origin: Origin) -> u32 {
+        match (&self.prediction, origin) {
+            (Some(prediction), Origin::Local { ordinal, .. }) => prediction.tag(action, ordinal),
+            _ => action,
+        }
+    }
+
+    /// Logs a key that has just been taken, and no more, if the search runs ahead and expects it to be old.
+    #[inline(always)]
+    fn holds_back(&mut self, key: Key, action: u32, origin: Origin) -> SearchResult<bool> {
+        let tag = self.tag(action, origin);
+        let is_held = self.prediction.as_ref().is_some_and(|prediction| prediction.holds_back(tag));
+        if is_held && self.builder.hold_back(key, tag) >= self.search.setup.memory.chunk_states {
+            self.log_held()?;
+        }
+        Ok(is_held)
+    }
+
+    fn log_held(&mut self) -> SearchResult<()> {
+        Ok(self.seen.as_deref().map_or(Ok(()), |seen| self.builder.log_held(seen))?)
+    }
+
     #[inline(always)]
     fn enqueue(&mut self, worker: &mut impl Worker, to: &Successor, origin: Origin) -> SearchResult<()> {
         let (search, setup, key) = (self.search, &self.search.setup, Key::of(to.fingerprint));
@@ -172,7 +206,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             // A model with effects is not run again for a trace: its states are kept, and links name the action.
             link = Some((parent.link, if setup.needs.lockstep { to.action } else { ordinal }));
         }
-        self.builder.push(key, to.action, link);
+        self.builder.push(key, self.tag(to.action, origin), link);
         let bytes = worker.save(0, to.state);
         if let Some(observer) = &search.observer {
             self.flush(worker)?;
@@ -188,6 +222,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
     pub fn flush(&mut self, worker: &mut impl Worker) -> SearchResult<()> {
         let (search, setup, states) = (self.search, &self.search.setup, &self.search.states);
         search.absorb(&mut self.stats);
+        self.log_held()?;
         let count = self.builder.states();
         if count == 0 {
             return Ok(());
@@ -250,6 +285,15 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
         if self.search.states.crowded.load(Relaxed) { self.make_room(worker) } else { Ok(()) }
     }
 
+    /// Returns once the candidates in a block of the queue have their verdicts.
+    pub fn await_verdicts(&mut self, worker: &mut impl Worker, block: &Block) -> SearchResult<()> {
+        while self.search.states.store.queue.must_wait(self.seen(), block)? {
+            self.search.states.crowded.store(true, Relaxed);
+            self.make_room(worker)?;
+        }
+        Ok(())
+    }
+
     /// After work was dropped for want of memory: has the seen set shrink, and forget any key that the work took.
     pub fn rebuild_seen(&mut self, worker: &mut impl Worker) -> SearchResult<()> {
         self.search.states.must_rebuild.store(true, Relaxed);
@@ -261,6 +305,9 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
     #[cold]
     fn make_room(&mut self, worker: &mut impl Worker) -> SearchResult<()> {
         let Search { setup, control, states, monitor, .. } = self.search;
+        if self.is_ahead() {
+            return Err(Halt::Interrupted);
+        }
         self.flush(worker)?;
         self.release_seen();
         let _blocked = setup.memory.budget.blocked();

@@ -209,7 +209,7 @@ impl<M: Model> Dealer<'_, M> {
     fn deal_next_level(&mut self, old: &mut OldHost) -> SearchResult<()> {
         finished(old.seen.end_level(self.stop)?)?;
         let OldHost { stats, remaining, seen, .. } = old;
-        stats.found(remaining.level + 1, seen.take_new_counts().into_iter().enumerate());
+        stats.count_settled(seen, remaining.level);
         let offsets = remaining.chunks.end..old.store.queue.chunks().end().offset;
         self.deal_chunks(old, offsets, 0..u32::MAX)
     }

@@ -3,6 +3,7 @@
 //! It is bulk-synchronous. Between two rounds the hosts exchange states and their status, from which each makes
 //! the same decision, so none leads. One host alone is the same with nobody to hear from.
 
+mod ahead;
 mod ending;
 mod initial;
 mod status;
@@ -13,6 +14,7 @@ use std::time::Instant;
 use crossbeam_channel::Sender;
 use trawl_storage::lock;
 
+use self::ahead::RunAhead;
 use self::status::HostStatus;
 use super::analyse::Analyser;
 use super::context::Search;
@@ -31,6 +33,10 @@ pub(super) struct Driver<'scope, 'env, 'h, M: Model> {
     worker: SearchWorker<'env, 'h, M>,
     threads: WorkerThreads<'scope, 'env, 'h, M>,
     analyser: Analyser<'env, 'h, M>,
+    /// Present if the search may run ahead.
+    ahead: Option<RunAhead>,
+    /// No state of the level has been expanded.
+    is_at_level_start: bool,
     reports: Sender<Progress>,
     /// What this host will tell the others, as far as it is not read from the search each time.
     own: HostStatus,
@@ -55,6 +61,8 @@ impl<'scope, 'env, 'h, M: Model> Driver<'scope, 'env, 'h, M> {
             worker: SearchWorker::new(search, 0),
             threads: WorkerThreads::new(search, scope),
             analyser: Analyser::new(search),
+            ahead: search.setup.memory.runs_ahead.then(|| RunAhead::new(search.setup.model.actions())),
+            is_at_level_start: false,
             reports,
             own: HostStatus::default(),
             all: HostStatus::default(),
@@ -99,7 +107,12 @@ impl<'scope, 'env, 'h, M: Model> Driver<'scope, 'env, 'h, M> {
     fn advance(&mut self) -> SearchResult<Option<Ending<M::Fault>>> {
         let all = &self.all;
         let is_level_done = !all.is_busy && all.least_level == all.level;
-        if all.ends_early() || (is_level_done && all.finding.is_some()) {
+        if all.ends_early() {
+            return self.end_early().map(Some);
+        } else if is_level_done && all.finding.is_some() {
+            // The counts are then those of a search in memory.
+            let Search { control, states, monitor, .. } = self.search;
+            self.locally(|_| states.maintain_seen(monitor, |seen| seen.settle(&control.stop)))?;
             return self.end_early().map(Some);
         }
         if all.wants_checkpoint {
@@ -119,12 +132,16 @@ impl<'scope, 'env, 'h, M: Model> Driver<'scope, 'env, 'h, M> {
             return self.complete().map(Some);
         } else if is_level_done {
             self.locally(Self::end_level)?;
-            if !self.own.is_exhausted
-                && matches!(self.search.setup.goal, Goal::Liveness(_))
+        }
+        if std::mem::take(&mut self.is_at_level_start) && !self.own.is_exhausted {
+            if matches!(self.search.setup.goal, Goal::Liveness(_))
                 && let Some(Some((property, trace))) =
                     self.locally(|driver| driver.analyser.check_early(&mut driver.worker.evaluator))?
             {
                 return Ok(Some(Ending::Liveness { property, trace }));
+            } else if self.ahead.is_some() && self.locally(Self::run_ahead)? == Some(true) {
+                self.is_at_level_start = true;
+                return Ok(None);
             }
         }
         self.locally(Self::round)?;
@@ -158,7 +175,9 @@ impl<'scope, 'env, 'h, M: Model> Driver<'scope, 'env, 'h, M> {
     fn round(&mut self) -> SearchResult<()> {
         let Search { control, monitor, shard, .. } = self.search;
         shard.iter().for_each(|shard| shard.begin_round(monitor.began.elapsed()));
+        let began = Instant::now();
         self.threads.round(&mut self.worker);
+        self.ahead.iter_mut().for_each(|ahead| ahead.note_round(began.elapsed()));
         if control.unpause() && control.is_halted() { Err(Halt::Interrupted) } else { Ok(()) }
     }
 
@@ -168,7 +187,7 @@ impl<'scope, 'env, 'h, M: Model> Driver<'scope, 'env, 'h, M> {
         states.frontier.clear_slots();
         states.maintain_seen(monitor, |seen| seen.end_level(&control.stop))?;
         let (level, has_states) = states.frontier.advance(states.store.queue.chunks())?;
-        self.own.is_exhausted = !has_states;
+        (self.own.is_exhausted, self.is_at_level_start) = (!has_states, true);
         if level == 1 {
             monitor.set_phase(Phase::Expanding);
             // Otherwise the report waits for the others' counts.

@@ -47,6 +47,8 @@ struct Common {
     remaining: Remaining,
     enumerated: VecDeque<Arc<[u8]>>,
     reader: Reader,
+    /// The search may come back to the chunks that it has done.
+    is_retaining: bool,
 }
 
 #[derive(Default)]
@@ -78,15 +80,28 @@ impl Frontier {
 
     /// Moves on to the chunks that the level has added to the queue. Returns the new level, and whether it has any.
     pub fn advance(&self, log: &Log) -> Result<(u64, bool)> {
-        let (remaining, end) = (&mut lock(&self.common).remaining, log.end());
+        let (Common { remaining, is_retaining, .. }, end) = (&mut *lock(&self.common), log.end());
         remaining.level += 1;
         if self.lifo {
             return Ok((remaining.level, remaining.top.1 > 0));
         }
-        log.release(remaining.chunks.end)?;
+        if !*is_retaining {
+            log.release(remaining.chunks.end)?;
+        }
         remaining.chunks = remaining.chunks.end..end.offset;
         remaining.states = end.items - std::mem::replace(&mut remaining.queued, end.items);
         Ok((remaining.level, !remaining.chunks.is_empty()))
+    }
+
+    /// Keeps every chunk from now until [`Self::rewind`].
+    pub fn retain(&self) {
+        lock(&self.common).is_retaining = true;
+    }
+
+    /// Goes back to the start of a level, after which the queue may be cut. No worker may be running.
+    pub fn rewind(&self, remaining: Remaining) {
+        self.clear_slots();
+        *lock(&self.common) = Common { remaining, reader: Reader::in_order(), ..Common::default() };
     }
 
     pub fn add_enumerated(&self, chunks: impl Iterator<Item = Arc<[u8]>>) {
@@ -131,7 +146,7 @@ impl Frontier {
             })
         } else if !remaining.chunks.is_empty() {
             let block = log.read(remaining.chunks.start, &mut common.reader)?;
-            if block.offset >> 18 != block.end() >> 18 {
+            if block.offset >> 18 != block.end() >> 18 && !common.is_retaining {
                 let in_use = self.slots.iter().filter_map(|slot| match lock(&slot.0).as_ref()?.source {
                     Source::Queued(ref block) => Some(block.offset),
                     Source::Enumerated(_) => None,

@@ -18,6 +18,7 @@ mod frontier;
 mod gate;
 mod lineage;
 mod monitor;
+mod prediction;
 mod setup;
 mod shard;
 mod states;

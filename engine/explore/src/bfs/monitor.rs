@@ -30,13 +30,20 @@ pub(super) struct Monitor {
     pub tick: AtomicU64,
     /// This host's counts.
     pub stats: CachePadded<Mutex<SearchStats>>,
+    /// While the search runs ahead: the counts that are settled.
+    settled: Mutex<Option<SearchStats>>,
     pub status: Mutex<Status>,
 }
 
 impl Monitor {
     pub fn new(stats: SearchStats, status: Status) -> Self {
         let (stats, status) = (CachePadded(Mutex::new(stats)), Mutex::new(status));
-        Self { began: Instant::now(), tick: 0.into(), stats, status }
+        Self { began: Instant::now(), tick: 0.into(), stats, settled: Mutex::new(None), status }
+    }
+
+    /// Has reports give these counts in place of the search's own, or with `None` no longer.
+    pub fn show_only(&self, settled: Option<SearchStats>) {
+        *lock(&self.settled) = settled;
     }
 
     /// Returns the phase before.
@@ -55,7 +62,11 @@ impl Monitor {
 
     pub fn progress(&self, store: &Store) -> Progress {
         let (memory, (disk, peak_disk)) = (trawl_budget::resident(), store.disk_bytes());
-        let mut stats = lock(&self.stats).clone();
+        let (mut stats, (proved, unsettled)) = {
+            let (settled, own) = (lock(&self.settled), lock(&self.stats));
+            (settled.as_ref().unwrap_or(&own).clone(), store.unsettled())
+        };
+        stats.distinct += proved;
         let status = lock(&self.status);
         status.other_hosts.iter().flatten().for_each(|other| stats.add(other));
         Progress {
@@ -66,6 +77,7 @@ impl Monitor {
             memory,
             disk,
             peak_disk,
+            unsettled,
             spilled: status.spilled,
             checkpoints: status.checkpoints,
             last_checkpoint: status.last_checkpoint,

@@ -68,6 +68,7 @@ pub(crate) fn run<M: Model>(
         Error::Mismatch(FOREIGN_STATES) if snapshot.is_none() => Error::own_states_refused(),
         error => error,
     })?;
+    search.states.seen_mut().cancel();
     Ok((Outcome { ending, progress: search.progress() }, answer))
 }
 

@@ -4,12 +4,14 @@
 //! upon which each worker logs the keys that it has taken and lets go.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use trawl_storage::{CachePadded, Seen, Store, lock};
 
-use super::frontier::Frontier;
+use super::frontier::{Frontier, Remaining};
 use super::monitor::Monitor;
+use super::prediction::Prediction;
 use crate::error::{SearchResult, finished};
 use crate::outcome::Phase;
 
@@ -22,6 +24,10 @@ pub(super) struct States {
     pub must_rebuild: AtomicBool,
     /// Held by the worker that makes room, or that takes a checkpoint in an analysis.
     pub exclusive: Mutex<()>,
+    /// Present while the search runs ahead.
+    prediction: Mutex<Option<Arc<Prediction>>>,
+    /// A worker that ran ahead has met something that only an ordinary level can deal with.
+    has_failed_ahead: AtomicBool,
 }
 
 impl States {
@@ -33,7 +39,34 @@ impl States {
             crowded: false.into(),
             must_rebuild: false.into(),
             exclusive: Mutex::new(()),
+            prediction: Mutex::new(None),
+            has_failed_ahead: false.into(),
         }
+    }
+
+    pub fn begin_ahead(&self, prediction: Arc<Prediction>) {
+        self.frontier.retain();
+        *lock(&self.prediction) = Some(prediction);
+    }
+
+    pub fn prediction(&self) -> Option<Arc<Prediction>> {
+        lock(&self.prediction).clone()
+    }
+
+    pub fn fail_ahead(&self) {
+        self.has_failed_ahead.store(true, Relaxed);
+    }
+
+    pub fn has_failed_ahead(&self) -> bool {
+        self.has_failed_ahead.load(Relaxed)
+    }
+
+    /// The search goes on from the start of this level.
+    pub fn end_ahead(&self, level: Remaining) {
+        self.frontier.rewind(level);
+        *lock(&self.prediction) = None;
+        self.has_failed_ahead.store(false, Relaxed);
+        self.crowded.store(false, Relaxed);
     }
 
     pub fn seen(&self) -> RwLockReadGuard<'_, Seen> {
@@ -54,9 +87,9 @@ impl States {
         let mut seen = self.seen_mut();
         let before = monitor.set_phase(Phase::Settling);
         let is_finished = job(&mut seen);
-        if let new @ [_, ..] = &seen.take_new_counts()[..] {
-            let level = self.frontier.level() + 1;
-            lock(&monitor.stats).found(level, new.iter().copied().enumerate());
+        if seen.is_spilled() {
+            let level = self.frontier.level();
+            lock(&monitor.stats).count_settled(&mut seen, level);
         }
         let mut status = lock(&monitor.status);
         (status.phase, status.spilled) = (before, seen.spilled());

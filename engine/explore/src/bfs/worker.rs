@@ -61,6 +61,11 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
             if worked.is_err() {
                 self.admission.abandon_parent();
             }
+            if self.admission.is_ahead() && worked.as_ref().is_err_and(Halt::is_harmless) {
+                self.search.states.fail_ahead();
+                self.search.control.pause();
+                break Ok(());
+            }
             let Err(Halt::Retry(why)) = worked else { break worked };
             if let failed @ Err(_) = self.prepare_retry(why) {
                 break failed;
@@ -139,6 +144,7 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
                     (states, None)
                 }
                 Source::Queued(block) => {
+                    self.admission.await_verdicts(&mut self.evaluator, block)?;
                     let chunk = queue.open(self.admission.seen(), block, unpacked, live)?;
                     if lifo && frontier.top() == (block.offset, 0) {
                         frontier.set_top(chunk.label.below);

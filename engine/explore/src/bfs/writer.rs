@@ -96,6 +96,10 @@ impl CheckpointWriter {
                 Err(RecvTimeoutError::Timeout) => match store.sync() {
                     Ok(()) => {
                         synced = Instant::now();
+                        if due_in.is_some() && store.holds_retired_files() {
+                            (asked, is_awaited) = (synced, true);
+                            control.ask_for_checkpoint();
+                        }
                         continue;
                     }
                     failed => failed,

@@ -1,5 +1,6 @@
 //! The search, on models written in Rust.
 
+mod ahead;
 mod ctl;
 mod endings;
 mod exploring;

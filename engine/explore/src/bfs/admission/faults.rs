@@ -71,7 +71,10 @@ impl<M: Model> Admission<'_, '_, M> {
         site: Site,
     ) -> SearchResult<bool> {
         let (search, options, needs) = (self.search, self.search.setup.options, self.search.setup.needs);
-        if let Some(fault) = fault.as_ref().filter(|fault| !fault.is_violation()) {
+        if self.is_ahead() {
+            // The state may be one that the search never reaches at this depth.
+            return Err(Halt::Interrupted);
+        } else if let Some(fault) = fault.as_ref().filter(|fault| !fault.is_violation()) {
             search.control.unless_stopped()?;
             if fault.should_retry() && !needs.lockstep {
                 return Err(Halt::of(fault));
