@@ -80,7 +80,7 @@ fn flags_vary_the_model() {
 #[test]
 fn going_on_past_violations_does_not_pass() {
     let run = Project::counting(FAILS).trawl("check Count --continue", 12);
-    assert_eq!(run.prints(&["8 violations found.", "16 distinct"]).stdout.matches("is violated").count(), 8);
+    assert_eq!(run.prints(&["8 violations found.", "16 distinct"]).stdout.matches("is violated").count(), 1);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 /// A TLA+ model checker for state spaces larger than RAM
 #[derive(Parser)]
-#[command(name = "trawl", version, max_term_width = 100, after_help = EXIT_CODES)]
+#[command(name = "trawl", version, args_override_self = true, max_term_width = 100, after_help = EXIT_CODES)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -23,6 +23,8 @@ const EXIT_CODES: &str = "Exit codes: 0 ok, 3 stopped, 10 assumption, 11 deadloc
 pub enum Command {
     /// Check a model, or go on with its unfinished run
     Check(Box<Check>),
+    /// Check the models of a trawl.toml, or every configuration under a folder
+    Test(Box<Test>),
     /// Look for a violation along random walks
     Simulate(Box<Simulate>),
     /// Go on with a stopped run, or print the result of a finished one
@@ -103,6 +105,18 @@ pub struct Model {
 /// What a search adds to the configuration.
 #[derive(Args)]
 pub struct Additions {
+    /// Search this specification, in place of the configuration's behaviour
+    #[arg(long = "spec", value_name = "FORMULA", allow_hyphen_values = true)]
+    pub specification: Option<String>,
+    /// Start from the states of this predicate, a name or an expression
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub init: Option<String>,
+    /// Take the steps of this action, with no fairness
+    #[arg(long, value_name = "ACTION", allow_hyphen_values = true)]
+    pub next: Option<String>,
+    /// Also check this temporal property (repeatable)
+    #[arg(long = "property", value_name = "FORMULA", allow_hyphen_values = true)]
+    pub properties: Vec<String>,
     /// Also check this invariant, a name or an expression (repeatable)
     #[arg(long = "invariant", value_name = "EXPR", allow_hyphen_values = true)]
     pub invariants: Vec<String>,
@@ -205,7 +219,7 @@ pub struct Check {
     /// Keep to the states of a saved trace: a run, an export, or a trace as JSON
     #[arg(long, value_name = "RUN", conflicts_with = "from", alias = "load-trace")]
     pub replay: Option<PathBuf>,
-    /// Show every violation, not only the first
+    /// Go on past violations, and show the shortest for each invariant
     #[arg(long = "continue")]
     pub keep_going: bool,
     /// Search depth first, through behaviours of up to N states, which leaves liveness undecided
@@ -218,12 +232,59 @@ pub struct Check {
     /// Discard an unfinished run and start over
     #[arg(long)]
     pub fresh: bool,
+    /// Check once for each value, as in N=2..6 or 'Procs={a},{a, b}' (repeatable)
+    #[arg(long = "sweep", value_name = "NAME=VALUES", value_parser = |text: &str| pair(text, "="))]
+    #[arg(conflicts_with_all = ["dump", "hosts"])]
+    pub sweeps: Vec<(String, String)>,
+    /// Write the sweep's results as an HTML page
+    #[arg(long, value_name = "FILE", requires = "sweeps")]
+    pub html: Option<PathBuf>,
+    /// Check one model of a suite or a sweep
+    #[arg(long, hide = true)]
+    pub in_batch: Option<InBatch>,
     #[command(flatten)]
     pub keeping: Keeping,
     #[command(flatten)]
     pub resources: ResourceArgs,
     #[command(flatten)]
     pub cluster: Cluster,
+}
+
+/// What a check in a batch does with what its directory holds.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum InBatch {
+    Fresh,
+    Reuse,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "The cores and the memory are shared among the models, and each has --max-time to itself.\n\
+    Exit codes: 0 all as expected, 1 some not, 3 some undecided, 2 bad arguments or a bad suite."
+)]
+pub struct Test {
+    /// A folder, a trawl.toml or a configuration
+    #[arg(default_value = ".")]
+    pub path: PathBuf,
+    /// Check only the models that have this in their name (repeatable)
+    #[arg(long, value_name = "TEXT")]
+    pub only: Vec<String>,
+    /// Check the unchanged models too, and discard unfinished runs
+    #[arg(long)]
+    pub fresh: bool,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Write the results as an HTML page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Let the specs start programs, through IOExec and its kin
+    #[arg(long)]
+    pub allow_exec: bool,
+    #[command(flatten)]
+    pub modules: Modules,
+    #[command(flatten)]
+    pub resources: ResourceArgs,
 }
 
 /// What becomes of a new run's result.
@@ -251,6 +312,9 @@ pub struct Simulate {
     /// Stop after this many walks [default: go on until a violation, --max-time or Ctrl-C]
     #[arg(long, value_name = "N")]
     pub walks: Option<u64>,
+    /// Write each walk into this directory, as an ITF trace
+    #[arg(long, value_name = "DIR", requires = "walks")]
+    pub itf: Option<PathBuf>,
     #[command(flatten)]
     pub model: Model,
     #[command(flatten)]
@@ -295,8 +359,11 @@ pub struct Deal {
 
 #[derive(Args)]
 pub struct Report {
-    /// A run directory or an exported file [default: the latest run under .trawl]
+    /// A run directory, an exported file, or what --json printed [default: the latest run under .trawl]
     pub run: Option<PathBuf>,
+    /// Show an expression at each step, as in 'prod == x * y' (repeatable)
+    #[arg(long = "eval", value_name = "EXPR", allow_hyphen_values = true)]
+    pub expressions: Vec<String>,
     /// The file to write [default: the spec's name with .report.html]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -384,11 +451,14 @@ pub struct Eval {
 
 #[derive(Args)]
 pub struct Trace {
-    /// A run directory or an exported file [default: the latest run under .trawl]
+    /// A run directory, an exported file, or what --json printed [default: the latest run under .trawl]
     pub run: Option<PathBuf>,
     /// Show an expression at each step, as in 'prod == x * y' (repeatable)
     #[arg(long = "eval", value_name = "EXPR", allow_hyphen_values = true)]
     pub expressions: Vec<String>,
+    /// After --continue, show the shortest violation of this invariant or property
+    #[arg(long, value_name = "NAME")]
+    pub violation: Option<String>,
     /// Leave these variables out
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub hide: Vec<String>,
@@ -407,7 +477,7 @@ pub struct Trace {
     /// Show the variables themselves, not the configuration's ALIAS
     #[arg(long)]
     pub no_alias: bool,
-    /// Write for people, as a TLA+ module, or as JSON
+    /// Write for people, as a TLA+ module, as JSON, or in the Informal Trace Format
     #[arg(long, default_value = "text")]
     pub format: TraceFormat,
 }
@@ -417,6 +487,7 @@ pub enum TraceFormat {
     Text,
     Tla,
     Json,
+    Itf,
 }
 
 #[derive(Args)]
@@ -484,6 +555,11 @@ pub struct Apalache {
     /// The most steps in a behaviour
     #[arg(long, value_name = "N")]
     pub length: Option<u32>,
+}
+
+/// What is wrong with a command line, without the advice.
+pub fn reason(error: &clap::Error) -> String {
+    error.to_string().split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").into()
 }
 
 fn pair(text: &str, sign: &str) -> Result<(String, String), String> {

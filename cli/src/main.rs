@@ -36,15 +36,14 @@ fn run(words: &[OsString]) -> u8 {
         Err(error) => {
             let _ = error.print();
             if error.use_stderr() && words.iter().any(|word| word == "--json") {
-                let text = error.to_string();
-                let reason = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-                show::json::report(&Problem::usage(reason).into());
+                show::json::report(&Problem::usage(args::reason(&error)).into());
             }
             return error.exit_code() as u8;
         }
     };
     let outcome = match command {
         Command::Check(check) => commands::check::check(*check, json),
+        Command::Test(test) => commands::batch::test(&test, json),
         Command::Simulate(simulate) => commands::check::simulate(&simulate, json),
         Command::Resume(resume) => commands::check::resume(*resume, json),
         Command::Deal(deal) => commands::check::deal(&deal, json),

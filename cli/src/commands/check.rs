@@ -9,20 +9,36 @@ use trawl_checker::{
     Simulation, Start, Strategy, Verdict,
 };
 
-use crate::args::{Check, Cluster, Deal, Keeping, ProgressStyle, ResourceArgs, Resume, Simulate};
+use super::walks::WalkFiles;
+use crate::args::{Check, Cluster, Deal, InBatch, Keeping, ProgressStyle, ResourceArgs, Resume, Simulate};
 use crate::show::{self, diagnostic, result, shell_word};
 
+impl Check {
+    pub fn request(&self) -> Result<Request> {
+        let mut request = self.additions.request(&self.model, &self.spec)?;
+        request.variation.keep_going = self.keep_going;
+        request.variation.replay = self.replay.as_deref().map(Replay::read).transpose()?;
+        request.variation.strategy = self.depth_first.map_or(Strategy::Exhaustive, Strategy::DepthFirst);
+        Ok(request)
+    }
+}
+
 pub fn check(mut check: Check, json: bool) -> Result<u8> {
-    let mut request = check.model.request(&check.spec);
-    check.additions.add_to(&mut request.variation)?;
-    request.variation.keep_going = check.keep_going;
-    request.variation.replay = check.replay.as_deref().map(Replay::read).transpose()?;
-    request.variation.strategy = check.depth_first.map_or(Strategy::Exhaustive, Strategy::DepthFirst);
+    if !check.sweeps.is_empty() && check.in_batch.is_none() {
+        return super::batch::sweep(&check, json);
+    }
+    let (request, skip_unchanged) = (check.request()?, check.in_batch.is_some());
     let (dump, cluster) = (check.dump.map(dump).transpose()?, check.cluster.roster(&mut check.resources)?);
-    let start = if check.fresh { Start::Fresh } else { Start::ResumeOrBegin };
+    let is_fresh = check.in_batch.map_or(check.fresh, |mode| mode == InBatch::Fresh);
+    let start = if is_fresh { Start::Fresh } else { Start::ResumeOrBegin };
     let dir = check.keeping.dir.clone().or_else(|| check.cluster.default_dir(&request));
-    let mut report = check.resources.apply(json, |options| {
-        trawl_checker::check(&request, dir.as_deref(), start, &Options { dump, cluster, ..options })
+    let mut report = check.resources.apply(|options| {
+        trawl_checker::check(
+            &request,
+            dir.as_deref(),
+            start,
+            &Options { dump, cluster, skip_unchanged, ..options },
+        )
     });
     suggest_init(&mut report, &request, check.model.config.as_deref());
     let status = check.cluster.show(&report, &check.resources, json, check.keeping.coverage);
@@ -31,15 +47,20 @@ pub fn check(mut check: Check, json: bool) -> Result<u8> {
 }
 
 pub fn simulate(simulate: &Simulate, json: bool) -> Result<u8> {
-    let mut request = simulate.model.request(&simulate.spec);
-    simulate.additions.add_to(&mut request.variation)?;
+    let mut request = simulate.additions.request(&simulate.model, &simulate.spec)?;
     let (depth, walks) = (simulate.depth.into(), simulate.walks);
     request.variation.strategy =
         Strategy::Simulation(Simulation { depth, walks, rejection_is_deadlock: false });
     let dir = simulate.keeping.dir.as_deref();
-    let mut report = simulate
-        .resources
-        .apply(json, |options| trawl_checker::check(&request, dir, Start::ResumeOrBegin, &options));
+    let files = simulate.itf.as_deref().map(|dir| WalkFiles::create(dir, &request.spec)).transpose()?;
+    let mut report = simulate.resources.apply(|options| {
+        let options = files.iter().fold(options, |options, files| files.listen_to(options));
+        trawl_checker::check(&request, dir, Start::ResumeOrBegin, &options)
+    });
+    if let Some(Err(problem)) = files.map(|files| files.finish(&report.trace)) {
+        if report.problem.is_none() { &mut report.problem } else { &mut report.afterwards }
+            .get_or_insert(problem);
+    }
     suggest_init(&mut report, &request, simulate.model.config.as_deref());
     let status = result::report(&report, &simulate.resources, json, simulate.keeping.coverage);
     simulate.keeping.prune();
@@ -52,14 +73,21 @@ fn suggest_init(report: &mut Report, request: &Request, named_config: Option<&Pa
         && request.config.as_ref().is_some_and(|config| !config.exists())
     {
         let spec = shell_word(&request.spec);
-        problem.message.help = Some(format!("`trawl init {spec}` writes one, and --config names another"));
+        problem.message.help = Some(format!(
+            "`trawl init {spec}` writes one, and --config names another; --spec, --init, --next, --invariant and --property need none"
+        ));
     }
 }
 
 impl Keeping {
     fn prune(&self) {
+        self.prune_but(1);
+    }
+
+    /// Leaves at least the `latest` results.
+    pub fn prune_but(&self, latest: usize) {
         if self.dir.is_none()
-            && let Err(problem) = runs::prune(RUNS.as_ref(), self.keep.get())
+            && let Err(problem) = runs::prune(RUNS.as_ref(), self.keep.get().max(latest))
         {
             diagnostic::message(&Message::warning(problem.to_string()));
         }
@@ -117,7 +145,7 @@ pub fn resume(mut resume: Resume, json: bool) -> Result<u8> {
     let (cluster, max_set_size) = (resume.cluster.roster(&mut resume.resources)?, resume.max_set_size);
     let report = resume
         .resources
-        .apply(json, |options| trawl_checker::resume(&dir, &Options { cluster, max_set_size, ..options }));
+        .apply(|options| trawl_checker::resume(&dir, &Options { cluster, max_set_size, ..options }));
     Ok(resume.cluster.show(&report, &resume.resources, json, resume.coverage))
 }
 

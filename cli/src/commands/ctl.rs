@@ -13,9 +13,8 @@ pub fn ctl(ctl: Ctl, json: bool) -> Result<u8> {
     let mut request = ctl.model.request(&ctl.file);
     (request.variation.ctl, request.variation.constraints) = (Some(ctl.formula), ctl.constraints);
     let start = if ctl.fresh { Start::Fresh } else { Start::ResumeOrBegin };
-    let report = ctl
-        .resources
-        .apply(json, |options| trawl_checker::check(&request, ctl.dir.as_deref(), start, &options));
+    let report =
+        ctl.resources.apply(|options| trawl_checker::check(&request, ctl.dir.as_deref(), start, &options));
     Ok(result::report(&report, &ctl.resources, json, false))
 }
 

@@ -1,5 +1,6 @@
 //! One function for each command. Each returns its exit status, or a problem for `main` to show.
 
+pub mod batch;
 pub mod check;
 pub mod ctl;
 pub mod manual;
@@ -7,6 +8,7 @@ pub mod provers;
 pub mod runs;
 pub mod spec;
 pub mod trace;
+mod walks;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -44,7 +46,23 @@ impl Model {
 }
 
 impl Additions {
-    pub fn add_to(&self, variation: &mut Variation) -> Result<()> {
+    /// The request for a search. Without a configuration, the flags alone may say what to check.
+    pub fn request(&self, model: &Model, spec: &Path) -> Result<Request> {
+        let mut request = model.request(spec);
+        self.add_to(&mut request.variation)?;
+        let names_behaviour = self.specification.is_some() || self.init.is_some() || self.next.is_some();
+        let names_check = !self.invariants.is_empty() || !self.properties.is_empty();
+        let is_absent = |config: &mut PathBuf| model.config.is_none() && config.symlink_metadata().is_err();
+        if (names_behaviour || names_check) && request.config.take_if(is_absent).is_some() {
+            trawl_checker::complete_behaviour(&mut request)?;
+        }
+        Ok(request)
+    }
+
+    fn add_to(&self, variation: &mut Variation) -> Result<()> {
+        (variation.specification, variation.temporal_properties) =
+            (self.specification.clone(), self.properties.clone());
+        (variation.init, variation.next) = (self.init.clone(), self.next.clone());
         (variation.invariants, variation.constraints) = (self.invariants.clone(), self.constraints.clone());
         (variation.no_deadlock, variation.seed) = (self.no_deadlock, self.seed);
         if let Some((run, step)) = &self.from {
@@ -64,8 +82,8 @@ impl Additions {
 
 impl ResourceArgs {
     /// Runs `work` with these resources, with signals caught and progress shown.
-    pub fn apply<T>(&self, json: bool, work: impl FnOnce(Options) -> T) -> T {
-        let display = Arc::new(Display::new(self.progress, json));
+    pub fn apply<T>(&self, work: impl FnOnce(Options) -> T) -> T {
+        let display = Arc::new(Display::new(self.progress));
         let (defaults, listener) = (Options::default(), display.clone());
         let outcome = work(Options {
             workers: self.workers.into(),
@@ -88,14 +106,16 @@ impl ResourceArgs {
 
 /// For work without a search: warnings and `Print` go to stderr.
 fn without_progress() -> Options {
-    let display = Display::new(ProgressStyle::None, false);
+    let display = Display::new(ProgressStyle::None);
     Options { listener: Arc::new(move |event| display.hear(event)), ..Options::default() }
 }
 
-/// The run that was named, or else the latest.
+/// The run that was named, or else the latest. A folder of runs, such as a `-metadir`, stands for its latest.
 pub fn named_or_latest(named: Option<PathBuf>) -> Result<PathBuf> {
     use trawl_checker::runs::{RUNS, list};
-    let run = named.or_else(|| list(RUNS.as_ref()).into_iter().next());
+    let is_run = named.as_ref().is_some_and(|path| trawl_checker::runs::status(path).is_ok());
+    let latest = list(named.as_deref().unwrap_or(RUNS.as_ref())).into_iter().next();
+    let run = latest.filter(|_| !is_run).or(named);
     run.ok_or_else(|| {
         Problem::usage(format!("there is no run under {RUNS}"))
             .with_help("name a run directory, or use `trawl check`")

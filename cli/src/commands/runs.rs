@@ -7,13 +7,17 @@ use trawl_checker::runs::{self, RUNS, RunState, Status};
 use trawl_checker::{Message, Problem, Result, Saved};
 
 use crate::args::{self, Clean, Export, Report};
-use crate::show::{self, BOLD, count, counted, diagnostic, inert, json, progress, result, shell_word};
+use crate::show::{
+    self, BOLD, DIM, count, counted, diagnostic, inert, json, progress, result, setup, shell_word,
+};
 
 fn status_json(status: &Status) -> Value {
     let head = json!({
         "dir": status.dir.to_string_lossy(),
         "spec": status.request.spec.to_string_lossy(),
         "config": status.request.config.as_ref().map(|path| path.to_string_lossy()),
+        "settings": status.settings,
+        "checked": json::checked(&status.checked),
         "state": status.state,
         "verdict": status.verdict,
         "violated": status.violated,
@@ -56,6 +60,7 @@ pub fn status(arguments: args::Status, json: bool) -> Result<u8> {
             show::line(format_args!("{} in {time}.", result::totals(&status.figures)));
         }
     }
+    setup::summary(&status.settings, &status.checked).iter().for_each(show::line);
     for path in &status.outdated {
         show::line(format_args!("The run is outdated: {} has changed.", inert(path.display())));
     }
@@ -88,30 +93,30 @@ pub fn list(json: bool) -> Result<u8> {
                 note,
             ]
         };
-        show::line(show::table(
-            &["Run", "Result", "States", "Depth", "When", ""],
-            &[2, 3],
-            all.iter().map(row),
-        ));
+        let table =
+            show::table(&["Run", "Result", "States", "Depth", "When", ""], &[2, 3], all.iter().map(row));
+        for (line, status) in table.lines().zip([None].into_iter().chain(all.iter().map(Some))) {
+            show::line(line);
+            for line in status.iter().flat_map(|status| setup::summary(&status.settings, &status.checked)) {
+                show::line(format_args!("  {DIM}{line}{DIM:#}"));
+            }
+        }
     }
     Ok(0)
 }
 
 pub fn clean(clean: Clean, json: bool) -> Result<u8> {
     let is_idle = |dir: &PathBuf| !runs::status(dir).is_ok_and(|status| status.state == RunState::Running);
+    let folders = [RUNS.into(), super::batch::test_runs()];
+    let every = || folders.iter().flat_map(|folder| runs::list(folder));
     let removed = if clean.all || !clean.dirs.is_empty() {
-        let dirs = if clean.all {
-            runs::list(RUNS.as_ref()).into_iter().filter(is_idle).collect()
-        } else {
-            clean.dirs
-        };
+        let dirs = if clean.all { every().filter(is_idle).collect() } else { clean.dirs };
         dirs.iter().try_for_each(|dir| runs::remove(dir))?;
         dirs
     } else {
-        runs::prune(RUNS.as_ref(), clean.keep)?
+        [runs::prune(&folders[0], clean.keep)?, runs::prune(&folders[1], clean.keep)?].concat()
     };
-    let mut unfinished = runs::list(RUNS.as_ref());
-    unfinished.retain(|dir| !runs::is_finished(dir));
+    let unfinished: Vec<_> = every().filter(|dir| !runs::is_finished(dir)).collect();
     if json {
         json::print(
             &json!({"ok": true, "removed": json::paths(&removed), "unfinished": json::paths(&unfinished)}),
@@ -145,8 +150,7 @@ pub fn report(report: Report, json: bool) -> Result<u8> {
     };
     let name = PathBuf::from(saved.request().spec.file_name().unwrap_or_default());
     let path = report.output.unwrap_or_else(|| name.with_extension("report.html"));
-    let page =
-        crate::page::render(&saved, status.as_ref()).map_err(|cause| Problem::io("write", &path, cause))?;
+    let page = crate::page::render(saved, status.as_ref(), &report.expressions)?;
     std::fs::write(&path, page).map_err(|cause| Problem::io("write", &path, cause))?;
     Ok(print_path(&path, json))
 }

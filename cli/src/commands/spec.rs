@@ -5,10 +5,10 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use serde_json::{Value, json};
-use trawl_checker::{Depth, Message, Problem, Request, Result, Translation, TranslatorOptions};
+use trawl_checker::{Choice, Depth, Message, Problem, Request, Result, Translation, TranslatorOptions};
 
 use crate::args::{Emit, Eval, Init, Parse, Translate};
-use crate::show::{self, diagnostic, inert, json, shell_word};
+use crate::show::{self, NOTABLE, diagnostic, inert, json, shell_word};
 
 pub fn init(init: Init, json: bool) -> Result<u8> {
     let request = init.modules.request(&init.spec);
@@ -21,10 +21,24 @@ pub fn init(init: Init, json: bool) -> Result<u8> {
         _ => Problem::io("write", &path, cause),
     })?;
     if json {
-        json::print(&json!({"ok": true, "config": path.to_string_lossy(), "holes": draft.holes}));
+        json::print(
+            &json!({"ok": true, "config": path.to_string_lossy(), "holes": draft.holes, "choices": draft.choices}),
+        );
         return Ok(0);
     }
     show::line(format_args!("Wrote {}.", inert(path.display())));
+    for Choice { keyword, chosen, others } in &draft.choices {
+        let (has_others, others) = (!others.is_empty(), others.join(", "));
+        show::line(match chosen {
+            Some(name) => format!("{NOTABLE}Chose {keyword} {name}{NOTABLE:#}; it could also be: {others}."),
+            None if has_others => {
+                format!("{NOTABLE}Replace ??? after {keyword}{NOTABLE:#}; it could be: {others}.")
+            }
+            None => format!(
+                "{NOTABLE}Replace ??? after {keyword}{NOTABLE:#}; the spec has no definition that fits."
+            ),
+        });
+    }
     if !draft.holes.is_empty() {
         show::line(format_args!("Replace ??? with a value for: {}.", draft.holes.join(", ")));
     }

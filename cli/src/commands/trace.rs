@@ -3,14 +3,21 @@
 use std::io::{self, Write};
 
 use serde_json::json;
-use trawl_checker::{Lasso, Message, Problem, Result, Saved, Trace, Value};
+use trawl_checker::{Group, Lasso, Message, Problem, Result, Saved, Trace, Value};
 
 use crate::args::{self, TraceFormat};
 use crate::show::trace::{Detail, Layout};
 use crate::show::{self, diagnostic, json, result};
 
+pub const APPROXIMATE: &str = "the trace is shown as its JSON has it, where sets look like sequences and model values \
+    like strings: it cannot be followed through the model's files as they are here";
+
 pub fn trace(arguments: args::Trace, json: bool) -> Result<u8> {
-    let saved = Saved::open(&super::named_or_latest(arguments.run.clone())?)?;
+    let mut saved = Saved::open(&super::named_or_latest(arguments.run.clone())?)?;
+    arguments.violation.iter().try_for_each(|name| select(&mut saved, name))?;
+    if saved.is_approximate() {
+        diagnostic::message(&Message::warning(APPROXIMATE));
+    }
     let report = saved.counterexample()?;
     for path in &report.outdated {
         diagnostic::message(&Message::warning(format!("{} has changed since this run", path.display())));
@@ -31,7 +38,8 @@ pub fn trace(arguments: args::Trace, json: bool) -> Result<u8> {
     let hidden: Vec<_> = own.iter().filter(|name| !is_wanted(*name)).chain(&arguments.hide).collect();
     let trace = trace.map(|_, state| state.into_iter().filter(|(name, _)| !hidden.contains(&name)).collect());
 
-    match if json { TraceFormat::Json } else { arguments.format } {
+    match if json && arguments.format != TraceFormat::Itf { TraceFormat::Json } else { arguments.format } {
+        TraceFormat::Itf => show::raw_out(|out| show::itf::write(out, &trace, &saved.request().spec)),
         TraceFormat::Json => json::report_with(report, &trace, json!({})),
         TraceFormat::Tla => show::raw_out(|out| module(out, &trace)),
         TraceFormat::Text => {
@@ -47,9 +55,23 @@ pub fn trace(arguments: args::Trace, json: bool) -> Result<u8> {
     Ok(0)
 }
 
+/// Turns to the shortest violation of an invariant or property, or to the deadlock.
+fn select(saved: &mut Saved, wanted: &str) -> Result<()> {
+    let report = saved.counterexample()?;
+    let mut found = Vec::from_iter(report.groups.iter().map(Group::shortest));
+    found.extend(found.is_empty().then_some(report));
+    let names = Vec::from_iter(found.iter().map(|each| each.violated().unwrap_or(each.verdict().name())));
+    let index = names.iter().position(|name| *name == wanted).ok_or_else(|| {
+        Problem::usage(format!("the run has no violation of `{wanted}`"))
+            .with_help(format!("it has {}", names.join(", ")))
+    })?;
+    saved.select_group(index);
+    Ok(())
+}
+
 /// Adds each expression to each state, and returns their names. An error at one step does not
 /// hide the values at the others.
-fn add_columns(trace: &mut Trace, saved: &Saved, expressions: &[String]) -> Result<Vec<String>> {
+pub fn add_columns(trace: &mut Trace, saved: &Saved, expressions: &[String]) -> Result<Vec<String>> {
     if expressions.is_empty() {
         return Ok(Vec::new());
     }

@@ -123,7 +123,7 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
             "-dfid" => variation.strategy = Strategy::DepthFirst(words.number(flag)?),
             "-simulate" | "-generate" => {
                 let given = words.0.next_if(|next| ["num=", "file=", "stats=", "sched="].iter().any(|key| next.starts_with(key)));
-                variation.strategy = Strategy::Simulation(simulation(given.map_or("", String::as_str), &mut flags)?);
+                variation.strategy = Strategy::Simulation(simulation(jvm, given.map_or("", String::as_str), &mut flags)?);
             }
             "-maxSetSize" => max_set_size = Some(words.number::<std::num::NonZeroUsize>(flag)?.get()),
             "-inv" => variation.invariants.push(words.text(flag)?.into()),
@@ -141,13 +141,16 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
                 "off" => variation.no_liveness = true,
                 other => return Err(format!("-lncheck has no strategy {other}")),
             },
-            "-dump" => flags.options.dump = Some(dump(&mut words)?),
+            "-dump" => flags.options.dump = Some(dump(jvm, &mut words)?),
             "-dumpTrace" => flags.trace_files.push((Format::named(words.text(flag)?)?, words.text(flag)?.into())),
             "-loadTrace" => {
-                if !matches!(words.text(flag)?.to_lowercase().as_str(), "json" | "tlc") {
-                    return Err("-loadTrace reads the formats json and tlc".into());
+                let (format, file) = (words.text(flag)?.to_lowercase(), Path::new(words.text(flag)?));
+                match format.as_str() {
+                    "tlc" if file.is_file() && !super::real::is_json(file) => return Err(jvm.hand_over("TLC's own binary traces")),
+                    "json" | "tlc" => {}
+                    _ => return Err("-loadTrace reads the formats json and tlc".into()),
                 }
-                let replay = Replay::read(words.text(flag)?.as_ref()).map_err(|problem| problem.to_string())?;
+                let replay = Replay::read(file).map_err(|problem| problem.to_string())?;
                 variation.replay = Some(Replay { open_ended: true, ..replay });
             }
             "-fp" => flags.fp = words.number(flag)?,
@@ -157,7 +160,7 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
             "-modelcheck" | "-gzip" | "-difftrace" | "-terse" | "-debug" => {}
             "-noTE" | "-noTEBin" | "-noGenerateSpecTE" | "-noGenerateSpecTEBin" => {}
             "-view" | "-debugger" | "-generateSpecTE" => {
-                return Err(format!("trawl does not implement the option {flag}"));
+                return Err(jvm.hand_over(&format!("the option {flag}")));
             }
             _ if flag.starts_with('-') => return Err(format!("unrecognized option: {flag}")),
             _ => {
@@ -188,7 +191,7 @@ pub fn parse(jvm: &Jvm, words: &[String]) -> Result<Flags, String> {
     Ok(flags)
 }
 
-fn simulation(given: &str, flags: &mut Flags) -> Result<Simulation, String> {
+fn simulation(jvm: &Jvm, given: &str, flags: &mut Flags) -> Result<Simulation, String> {
     let mut walks = None;
     for option in given.split(',').filter(|option| !option.is_empty()) {
         match option.split_once('=') {
@@ -196,7 +199,7 @@ fn simulation(given: &str, flags: &mut Flags) -> Result<Simulation, String> {
             Some(("file", start)) => {
                 (flags.walk_files, flags.options.tell_walks) = (Some(start.into()), true)
             }
-            _ => return Err(format!("trawl does not implement the simulation option {option}")),
+            _ => return Err(jvm.hand_over(&format!("the simulation option {option}"))),
         }
     }
     if flags.walk_files.is_some() && walks.is_none() {
@@ -218,7 +221,7 @@ fn find_config(name: &str, request: &Request) -> PathBuf {
         .unwrap_or(here)
 }
 
-fn dump(words: &mut Words) -> Result<Dump, String> {
+fn dump(jvm: &Jvm, words: &mut Words) -> Result<Dump, String> {
     let first = words.text("-dump")?;
     let options: Vec<_> = first.split(',').map(str::to_lowercase).collect();
     let has = |option: &str| options.iter().any(|given| given == option);
@@ -229,7 +232,7 @@ fn dump(words: &mut Words) -> Result<Dump, String> {
     }
     let known = ["dot", "actionlabels", "colorize", "strict"];
     if let Some(option) = options.iter().find(|option| !known.contains(&option.as_str())) {
-        return Err(format!("trawl does not implement the -dump option {option}"));
+        return Err(jvm.hand_over(&format!("the -dump option {option}")));
     }
     let style = DotStyle { action_labels: has("actionlabels"), colours: has("colorize"), like_tlc: true };
     Ok(Dump { path: with_extension(words.text("-dump")?, ".dot"), format: DumpFormat::Dot(style) })

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use trawl_checker::Request;
 
+use super::real;
+
 pub enum Launch {
     Version { to_stdout: bool },
     Help,
@@ -13,6 +15,8 @@ pub enum Launch {
 
 #[derive(Default)]
 pub struct Jvm {
+    /// The whole command line.
+    pub words: Vec<String>,
     class_path: Vec<PathBuf>,
     /// `-Xmx`, in bytes.
     pub heap: Option<u64>,
@@ -31,14 +35,17 @@ const WITH_VALUE: &[&str] = &[
 ];
 
 pub fn parse(words: Vec<String>) -> Result<Launch, String> {
-    let mut words = std::collections::VecDeque::from(words);
+    let (given, mut words) = (words.clone(), std::collections::VecDeque::from(words));
     for variable in ["JDK_JAVA_OPTIONS", "JAVA_TOOL_OPTIONS"] {
         let options = std::env::var(variable).unwrap_or_default();
         let options = shlex::split(&options).ok_or(format!("{variable} has an unclosed quote"))?;
         options.into_iter().rev().for_each(|word| words.push_front(word));
     }
-    let mut jvm =
-        Jvm { class_path: class_path(&std::env::var("CLASSPATH").unwrap_or_default()), ..Jvm::default() };
+    let mut jvm = Jvm {
+        words: given,
+        class_path: class_path(&std::env::var("CLASSPATH").unwrap_or_default()),
+        ..Jvm::default()
+    };
     let class = loop {
         let word = words.pop_front().ok_or("no class is named")?;
         let mut value = || words.pop_front().ok_or(format!("{word} needs a value"));
@@ -49,10 +56,7 @@ pub fn parse(words: Vec<String>) -> Result<Launch, String> {
             "-jar" => {
                 let jar = PathBuf::from(value()?);
                 if !jar.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains("tl")) {
-                    return Err(format!(
-                        "trawl stands in for tla2tools.jar, and cannot run {}",
-                        jar.display()
-                    ));
+                    return Err(real::hand_over(&jvm.words, &format!("the program in {}", jar.display())));
                 }
                 jvm.class_path = vec![jar];
                 break "tlc2.TLC".into();
@@ -67,7 +71,7 @@ pub fn parse(words: Vec<String>) -> Result<Launch, String> {
                 jvm.properties.insert(key.into(), value.into());
             }
             _ if word.starts_with('@') => {
-                return Err(format!("argument files such as {word} are not supported"));
+                return Err(real::hand_over(&jvm.words, &format!("argument files such as {word}")));
             }
             // The rest tune a JVM, and there is none.
             _ if word.starts_with('-') => {}
@@ -104,6 +108,16 @@ fn paths(list: &str) -> impl Iterator<Item = PathBuf> {
 }
 
 impl Jvm {
+    /// Leaves something of the TLA+ tools to a real Java, which needs their jar. Returns only with a refusal.
+    pub fn hand_over(&self, what: &str) -> String {
+        match self.class_path.iter().any(|path| path.exists()) {
+            true => real::hand_over(&self.words, what),
+            false => format!(
+                "trawl does not implement {what}; with tla2tools.jar on the class path it would hand that to Java"
+            ),
+        }
+    }
+
     pub fn property(&self, key: &str) -> Option<&str> {
         self.properties.get(key).map(String::as_str)
     }

@@ -8,6 +8,7 @@ mod frame;
 mod jvm;
 mod pcal;
 mod properties;
+mod real;
 mod sany;
 mod tlc;
 mod trace_files;
@@ -19,6 +20,9 @@ use crate::show;
 
 /// A refusal before any tool runs, with the status that Java gives it.
 const BAD_COMMAND: u8 = 1;
+
+/// The packages of tla2tools.jar.
+const TOOLS: [&str; 4] = ["tlc2.", "tla2sany.", "tla2tex.", "pcal."];
 
 pub fn run(words: &[OsString]) -> u8 {
     let words: Option<Vec<String>> = words.iter().map(|word| word.to_str().map(Into::into)).collect();
@@ -43,7 +47,10 @@ pub fn run(words: &[OsString]) -> u8 {
             "tlc2.TLC" => tlc::run(&jvm, &arguments),
             "pcal.trans" => pcal::run(&jvm, &arguments),
             "tla2sany.SANY" => sany::run(&jvm, &arguments),
-            _ => refuse(&format!("trawl does not provide the class {class}")),
+            name if TOOLS.iter().any(|package| name.starts_with(package)) => {
+                refuse(&jvm.hand_over(&format!("the class {class}")))
+            }
+            _ => refuse(&real::hand_over(&jvm.words, &format!("the class {class}"))),
         },
         Err(why) => refuse(&why),
     }

@@ -26,14 +26,14 @@ const REFUSED: &[&str] = &[
 
 pub fn apply(jvm: &Jvm, flags: &mut Flags) -> Result<(), String> {
     if let Some(key) = REFUSED.iter().find(|key| jvm.property(key).is_some_and(|value| value != "false")) {
-        return Err(format!("trawl does not implement the property {key}"));
+        return Err(jvm.hand_over(&format!("the property {key}")));
     }
     let value = |key| jvm.property(key).map(|text| number::<u64>(key, text)).transpose();
     let variation = &mut flags.request.variation;
     variation.newest_first = match jvm.property(QUEUE) {
         Some("StateDeque") => true,
         None | Some("DiskStateQueue" | "MemStateQueue" | "DiskByteArrayQueue") => false,
-        Some(other) => return Err(format!("trawl does not implement {QUEUE}={other}")),
+        Some(other) => return Err(jvm.hand_over(&format!("{QUEUE}={other}"))),
     };
     variation.no_cdot = !jvm.is_set("tlc2.tool.impl.Tool.cdot");
     // A checkpoint must fit a command that differs only in how it tunes the tools.

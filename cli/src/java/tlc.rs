@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use trawl_checker::{Event, Options, Start, Strategy, runs};
+use trawl_checker::{Event, JAVA_OVERRIDE, Options, Request, Saved, Start, Strategy, runs};
 
 use super::console::Console;
 use super::flags::{self, Flags, USAGE};
@@ -16,28 +16,33 @@ use super::{BAD_COMMAND, say};
 /// The release of TLC whose behaviour this follows, and then what this really is.
 const VERSION: &str = concat!("TLC2 Version 2026.04.01.000000 (rev: trawl-", env!("CARGO_PKG_VERSION"), ")");
 
+/// How many finished runs stay in a `-metadir`.
+const KEPT_RESULTS: usize = 50;
+
 pub fn run(jvm: &Jvm, words: &[String]) -> u8 {
     let tool = words.iter().any(|word| word == "-tool");
-    say(frame(tool, 2262, Class::Information, VERSION));
+    let version = frame(tool, 2262, Class::Information, VERSION);
     if words.iter().any(|word| word == "-help" || word == "-h") {
-        say(USAGE);
+        say(format_args!("{version}\n{USAGE}"));
         return BAD_COMMAND;
     }
-    flags::parse(jvm, words).and_then(check).unwrap_or_else(|why| {
+    flags::parse(jvm, words).and_then(|flags| check(jvm, flags, &version)).unwrap_or_else(|why| {
+        say(&version);
         let usage = USAGE.lines().next().unwrap_or_default();
         say(frame(tool, 1102, Class::Error, format_args!("{why}\n{usage}")));
         BAD_COMMAND
     })
 }
 
-fn check(flags: Flags) -> Result<u8, String> {
+fn check(jvm: &Jvm, flags: Flags, version: &str) -> Result<u8, String> {
     let create = |path: &PathBuf| {
         File::create(path).map_err(|cause| format!("cannot create {}: {cause}", path.display()))
     };
     let (user_file, stop) = (flags.user_file.as_ref().map(create).transpose()?, crate::signals::stop_flag());
-    let console = Console::new(flags.voice.clone(), flags.request.spec.clone(), user_file, stop.clone());
     let (code, mode) = mode(&flags);
-    console.inform(code, mode);
+    let opening = vec![version.into(), frame(flags.voice.tool, code, Class::Information, mode)];
+    let console =
+        Console::new(flags.voice.clone(), opening, flags.request.spec.clone(), user_file, stop.clone());
 
     let states = flags.states();
     if flags.cleanup && flags.recover.is_none() {
@@ -62,8 +67,18 @@ fn check(flags: Flags) -> Result<u8, String> {
             _ => console.hear(event),
         }
     });
-    let report =
+    let mut report =
         trawl_checker::check(&flags.request, Some(&dir), start, &Options { stop, listener, ..flags.options });
+
+    if let Some(problem) =
+        report.problem.as_mut().filter(|problem| problem.message.code == Some(JAVA_OVERRIDE))
+    {
+        problem.message.text += &format!("\n{}", jvm.hand_over("Java overrides"));
+        problem.message.help = Some(
+            "if the module's TLA+ definitions are complete, -Dtrawl.ignoreJavaOverrides=true uses them"
+                .into(),
+        );
+    }
 
     let mut console = console.lock().unwrap_or_else(PoisonError::into_inner);
     let mut status = console.verdict(&report);
@@ -77,10 +92,24 @@ fn check(flags: Flags) -> Result<u8, String> {
         }
     }
     console.finish(&report.figures);
-    if runs::is_finished(&dir) && runs::remove(&dir).is_ok() && !had_states && flags.metadir.is_none() {
-        let _ = fs::remove_dir(states);
+    // The result is for `trawl trace` and `trawl report`. Where it cannot be kept, the check is none the worse.
+    if runs::is_finished(&dir) && flags.metadir.is_none() {
+        let _ = Saved::open(&dir).and_then(|saved| saved.keep_in(&result_dir(flags.request)));
+        if runs::remove(&dir).is_ok() && !had_states {
+            let _ = fs::remove_dir(states);
+        }
+    } else if runs::is_finished(&dir) {
+        let _ = runs::prune(&states, KEPT_RESULTS);
     }
     Ok(status)
+}
+
+/// Where `trawl trace` and `trawl report` find the result. It is not that of a `trawl check`, which may be unfinished.
+fn result_dir(mut request: Request) -> PathBuf {
+    request.variation.seed = None;
+    let mut dir = runs::default_dir(&request).into_os_string();
+    dir.push("-java");
+    dir.into()
 }
 
 /// `-recover` names a run, or the `-metadir` that holds it.

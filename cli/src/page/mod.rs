@@ -1,5 +1,6 @@
 //! A run as one HTML file that needs nothing else.
 
+mod findings;
 mod graph;
 mod plots;
 mod steps;
@@ -10,7 +11,9 @@ use minijinja::value::{Serde, Value as Markup};
 use minijinja::{Environment, context};
 use serde_json::{Value, json};
 use trawl_checker::runs::{RunState, Status};
-use trawl_checker::{Figures, Graph, Options, Place, Report, Saved, Verdict};
+use trawl_checker::{
+    Figures, Graph, Kind, Options, Place, Problem, Report, Result, Saved, Setting, Verdict, state_text,
+};
 
 use crate::show::{self, bytes, count, diagnostic, profile, result};
 
@@ -37,7 +40,9 @@ impl Sources<'_> {
 }
 
 /// `status` stands in for the result of a run that has none yet.
-pub fn render(saved: &Saved, status: Option<&Status>) -> Result<String, minijinja::Error> {
+pub fn render(mut saved: Saved, status: Option<&Status>, expressions: &[String]) -> Result<String> {
+    let traces = findings::traces(&mut saved, expressions)?;
+    let saved = &saved;
     let unfinished = Report {
         figures: status.map(|status| status.figures.clone()).unwrap_or_default(),
         ..Report::default()
@@ -65,6 +70,20 @@ pub fn render(saved: &Saved, status: Option<&Status>) -> Result<String, minijinj
         });
         json!({"variables": variables.collect::<Value>(), "expressions": expressions.collect::<Value>()})
     });
+    let setup = saved.setup();
+    let settings = setup.settings.iter().map(|each| {
+        let text = if each.name.is_some() { each.to_string() } else { each.value.clone() };
+        json!({"kind": each.kind.replace('_', " "), "text": text, "flag": each.flag})
+    });
+    let checked = report.checked.iter().map(|each| {
+        let (result, ground) = show::setup::result(each);
+        json!({"claim": show::setup::claim(each), "result": result, "ground": ground})
+    });
+    let warnings = report.warnings.iter().map(|each| {
+        json!({"text": each.text, "help": each.help, "place": each.place.as_ref().map(|place| sources.link(place))})
+    });
+    let link = |place: &Place| sources.link(place);
+    let found = findings::of(report);
     let outdated = status.map_or(&report.outdated, |status| &status.outdated);
     let run = json!({
         "spec": saved.request().spec.to_string_lossy(),
@@ -77,19 +96,53 @@ pub fn render(saved: &Saved, status: Option<&Status>) -> Result<String, minijinj
         "facts": facts(figures),
         "coverage": coverage.collect::<Value>(),
         "profile": profile,
-        "states": report.trace.steps.len(),
+        "caveat": saved.is_approximate().then_some(crate::commands::trace::APPROXIMATE),
+        "config": setup.config.as_ref().map(|path| path.to_string_lossy()),
+        "settings": settings.collect::<Value>(),
+        "checked": checked.collect::<Value>(),
+        "warnings": warnings.collect::<Value>(),
+        "findings": found.iter().map(|&(each, count)| findings::data(each, count, link)).collect::<Value>(),
+        "has_trace": traces.iter().any(|trace| !trace.steps.is_empty()),
         "sources": sources.listed(),
     });
+    let traces = traces.iter().zip(&found).map(|(trace, (each, _))| steps::data(trace, &each.why, link));
+    let nodes = graph.iter().flat_map(|graph| &graph.states).map(|state| state_text(state, steps::WIDTH));
+    let data = Value::from_iter([("traces", traces.collect::<Value>()), ("nodes", nodes.collect())]);
     let page = context! {
         run => Markup::from(Serde(&run)),
-        trace => Markup::from(Serde(steps::data(report, graph.as_ref(), |place| sources.link(place)))),
+        data => Markup::from(Serde(data)),
         plots => plots::all(figures).into_iter().map(Markup::from_safe_string).collect::<Vec<_>>(),
         graph => graph.as_ref().and_then(|graph| graph::draw(graph, report)).map(Markup::from_safe_string),
         style => Markup::from_safe_string(include_str!("page.css").into()),
         script => Markup::from_safe_string(include_str!("page.js").into()),
     };
+    fill(include_str!("page.html"), page)
+}
+
+/// Writes the results of a suite or a sweep, from the object that `--json` prints for it.
+pub fn write_batch(path: &Path, batch: &Value) -> Result<()> {
+    let runs = show::batch::runs(batch).map(|run| {
+        let tone = match run["as_expected"].as_bool().unwrap_or(run["ok"] == true) {
+            true => "good",
+            false if run["verdict"] == "stopped" => "open",
+            false => "bad",
+        };
+        let settings: Vec<Setting> = serde_json::from_value(run["settings"].clone()).unwrap_or_default();
+        let settings = Vec::from_iter(settings.iter().map(Setting::to_string));
+        json!({"cells": show::batch::row(run), "tone": tone, "finding": run["finding"], "settings": settings, "checked": run["checked"]})
+    });
+    let (title, tone) =
+        (batch.get("spec").unwrap_or(&batch["root"]), if batch["ok"] == true { "good" } else { "bad" });
+    let batch = json!({"title": title, "tone": tone, "summary": batch["summary"], "header": show::batch::HEADER, "runs": runs.collect::<Value>()});
+    let page = context! { batch => Markup::from(Serde(&batch)), style => Markup::from_safe_string(include_str!("page.css").into()) };
+    std::fs::write(path, fill(include_str!("batch.html"), page)?)
+        .map_err(|cause| Problem::io("write", path, cause))
+}
+
+fn fill(template: &str, context: Markup) -> Result<String> {
     // The name's ending turns the escaping on.
-    Environment::new().render_named_str("page.html", include_str!("page.html"), page)
+    let page = Environment::new().render_named_str("page.html", template, context);
+    page.map_err(|cause| Problem::new(Kind::Storage, format!("cannot make the page: {cause}")))
 }
 
 fn facts(figures: &Figures) -> Vec<(&'static str, String)> {

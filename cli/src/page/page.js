@@ -4,10 +4,13 @@
 /**
  * @typedef {{text: string, file: number | null, line: number, end: number}} Place
  * @typedef {{label: string, place: Place}} Action
- * @type {{steps: any[][], texts: string[], actions: Action[], nodes: string[],
- *         loop: {to: number, action: number | null} | null}}
+ * @typedef {{steps: any[][], texts: string[], actions: Action[], marks: Record<number, string[]>,
+ *            loop: {to: number, action: number | null} | null}} Trace
+ * @type {{traces: Trace[], nodes: string[]}}
  */
-const data = JSON.parse(byId("data").textContent);
+const { traces, nodes } = JSON.parse(byId("data").textContent);
+/** The one that is shown. @type {Trace} */
+let data;
 
 /** Steps are built, and thrown away again, in blocks of this many. */
 const BLOCK = 50;
@@ -42,6 +45,7 @@ function step(at) {
   const [action, ...cells] = data.steps[at];
   const looped = data.loop && at >= data.loop.to ? " looped" : "";
   const made = element("details", `step${looped}`, element("summary", "", ...heading(`State ${at + 1}`, action)));
+  if (data.marks[at]) made.firstChild.append(element("span", "mark", `${at ? "last sets" : "sets"} ${data.marks[at].join(", ")}`));
   made.id = `state-${at + 1}`;
   made.open = view.open !== view.flipped.has(at);
   made.ontoggle = () => (made.open === view.open ? view.flipped.delete(at) : view.flipped.add(at));
@@ -70,15 +74,23 @@ function empty(block) {
   block.replaceChildren();
 }
 
-function setUpTrace() {
-  const list = byId("steps");
+/** @param {number} index */
+function showTrace(index) {
+  if (data === traces[index]) return;
+  data = traces[index];
+  const [list, count] = [byId("steps"), data.steps.length];
+  list.replaceChildren();
+  view.flipped.clear();
+  byId("go").max = count;
+  byId("length").textContent = `Trace of ${count} state${count === 1 ? "" : "s"}`;
+  if (byId("which")) byId("which").value = index;
   const blocks = Array.from({ length: Math.ceil(data.steps.length / BLOCK) }, (_, at) =>
     Object.assign(element("div", ""), { first: at * BLOCK }),
   );
   const observer = new IntersectionObserver(
     (entries) => {
       for (const { target, isIntersecting } of entries) {
-        if (isIntersecting !== target.hasChildNodes()) (isIntersecting ? fill : empty)(target);
+        if (target.isConnected && isIntersecting !== target.hasChildNodes()) (isIntersecting ? fill : empty)(target);
       }
     },
     { root: list, rootMargin: "1000px" },
@@ -126,6 +138,13 @@ function markSource(link) {
 document.addEventListener("click", (/** @type {any} */ { target }) => {
   const [link, node] = [target.closest("a.place"), target.closest(".node")];
   if (link) markSource(link);
-  if (node) byId("node").textContent = `State ${Number(node.dataset.state) + 1}\n${data.nodes[node.dataset.state]}`;
+  const jump = target.closest("a[data-trace]")?.dataset;
+  if (jump) {
+    showTrace(Number(jump.trace));
+    byId("go").value = jump.state;
+    byId("go").onchange();
+  }
+  if (node) byId("node").textContent = `State ${Number(node.dataset.state) + 1}\n${nodes[node.dataset.state]}`;
 });
-if (data.steps.length > 0) setUpTrace();
+if (byId("which")) byId("which").onchange = () => showTrace(Number(byId("which").value));
+if (byId("trace")) showTrace(traces.findIndex((trace) => trace.steps.length > 0));

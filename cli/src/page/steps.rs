@@ -1,18 +1,22 @@
 //! The trace as data for the page's script, which builds only the steps that are in sight.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Value, json};
-use trawl_checker::{Graph, How, Lasso, Place, Report, changes, state_text};
+use trawl_checker::{How, Lasso, Place, Reason, Trace, changes};
 
 use crate::show::trace::change_text;
 
-const WIDTH: usize = 100;
+pub const WIDTH: usize = 100;
 
 /// A step is its action's index, then for each variable its name, value and changes as indices into `texts`.
-/// Changes are `null` if there are none, and an empty text if the whole value is new.
-pub fn data(report: &Report, graph: Option<&Graph>, link: impl Fn(&Place) -> Value) -> Value {
-    let (trace, mut numbers) = (&report.trace, HashMap::new());
+/// Changes are `null` if there are none, and an empty text if the whole value is new. `marks` has, by step,
+/// the parts of the reasons that got their values there.
+pub fn data(trace: &Trace, why: &[Reason], link: impl Fn(&Place) -> Value) -> Value {
+    let (mut numbers, mut marks) = (HashMap::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    for part in why.iter().flat_map(|reason| &reason.parts) {
+        part.since.iter().for_each(|&step| _ = marks.entry(step).or_default().insert(&part.expression));
+    }
     let mut number = |text: String| {
         let next = numbers.len();
         *numbers.entry(text).or_insert(next)
@@ -47,6 +51,6 @@ pub fn data(report: &Report, graph: Option<&Graph>, link: impl Fn(&Place) -> Val
             Lasso::Stutter => json!({"to": trace.steps.len() - 1, "action": null}),
             Lasso::Back { step, action } => json!({"to": step, "action": action}),
         }),
-        "nodes": graph.iter().flat_map(|graph| &graph.states).map(|state| state_text(state, WIDTH)).collect::<Value>(),
+        "marks": marks,
     })
 }

@@ -54,7 +54,7 @@ fn render(message: &Message, title: &str, notes: &[String]) -> String {
 }
 
 /// The place's bytes in its own source lines.
-fn range(place: &Place) -> std::ops::Range<usize> {
+pub fn range(place: &Place) -> std::ops::Range<usize> {
     let offset = |line: u32, characters: u32| {
         let mut lines = place.source.split_inclusive('\n');
         let before: usize = lines.by_ref().take(line as usize).map(str::len).sum();

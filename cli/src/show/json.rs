@@ -5,8 +5,8 @@ use std::time::SystemTime;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use trawl_checker::{
-    Coverage, Discharge, Figures, Lasso, Message, Obligation, Place, Profile, Report, Step, Trace, Verdict,
-    state_json,
+    Coverage, Discharge, Figures, Group, Lasso, Message, Obligation, Place, Profile, Report, Step, Trace,
+    Verdict, state_json,
 };
 
 use super::{diagnostic, raw_out};
@@ -24,6 +24,21 @@ pub fn report(report: &Report) {
 
 /// The common object, with this trace, and with the keys of `more` added or replaced.
 pub fn report_with(report: &Report, trace: &Trace, more: Value) {
+    print(&whole(report, trace, more));
+}
+
+/// The common object, to be put into another.
+pub fn value(report: &Report) -> Value {
+    json!(whole(report, &report.trace, json!({})))
+}
+
+fn group(group: &Group) -> Value {
+    let mut shortest = value(group.shortest());
+    let keys = ["verdict", "violated", "diagnostics", "why", "loop", "trace"];
+    merge([json!({"count": group.count}), keys.map(|key| (key, shortest[key].take())).into_iter().collect()])
+}
+
+fn whole<'a>(report: &'a Report, trace: &'a Trace, more: Value) -> impl Serialize + 'a {
     #[derive(Serialize)]
     struct Whole<'a> {
         #[serde(flatten)]
@@ -37,13 +52,20 @@ pub fn report_with(report: &Report, trace: &Trace, more: Value) {
     let messages = problem.into_iter().chain(report.afterwards.as_deref());
     let messages = messages.flat_map(|problem| Some(&problem.message).into_iter().chain(&problem.others));
     let head = json!({"ok": verdict == Verdict::Ok, "verdict": verdict, "violated": report.violated(), "error": error});
+    let setup = report.setup.as_ref();
     let tail = json!({
         "dir": report.dir.as_ref().map(|dir| dir.to_string_lossy()),
         "seconds": report.seconds,
         "stopped_by": report.stop,
         "resumable": report.resumable,
         "outdated": paths(&report.outdated),
-        "diagnostics": messages.map(message).collect::<Value>(),
+        "diagnostics": messages.chain(&report.warnings).map(message).collect::<Value>(),
+        "spec": setup.map(|setup| setup.spec.to_string_lossy()),
+        "config": setup.and_then(|setup| Some(setup.config.as_ref()?.to_string_lossy())),
+        "digest": setup.map(|setup| &setup.digest),
+        "settings": setup.map_or(&[][..], |setup| &setup.settings),
+        "unchanged": report.unchanged,
+        "groups": report.groups.iter().map(group).collect::<Value>(),
         "checked": checked(&report.checked),
         "unchecked": report.unchecked,
         "seed": report.seed.map(|seed| seed.to_string()),
@@ -52,14 +74,14 @@ pub fn report_with(report: &Report, trace: &Trace, more: Value) {
         "loop": trace.lasso.map(|lasso| match lasso {
             Lasso::Stutter => json!({"to": trace.steps.len(), "action": null, "stuttering": true}),
             Lasso::Back { step, action } => {
-                json!({"to": step + 1, "action": trace.actions[action].label(), "stuttering": false})
+                json!({"to": step + 1, "action": trace.actions[action].label(), "location": place(&trace.actions[action].place), "stuttering": false})
             }
         }),
     });
-    print(&Whole {
+    Whole {
         head: merge([head, figures(&report.figures), tail, json!(report.ctl), more]),
         trace: Steps(trace, report.unaliased.as_deref()),
-    });
+    }
 }
 
 /// A trace, and its states without the ALIAS. Written step by step, since it can be long.

@@ -1,11 +1,14 @@
 //! Everything that people and programs read. Results go to stdout, all else to stderr.
 
+pub mod batch;
 pub mod diagnostic;
+pub mod itf;
 pub mod json;
 pub mod module;
 pub mod profile;
 pub mod progress;
 pub mod result;
+pub mod setup;
 pub mod trace;
 
 use std::io::{self, BufWriter, Write};

@@ -10,8 +10,7 @@ use indicatif::ProgressBar;
 use serde_json::json;
 use trawl_checker::{Event, Figures, Phase};
 
-use super::trace::Layout;
-use super::{ago, bytes, count, diagnostic, inert, json, note, out, result, whole_seconds};
+use super::{ago, bytes, count, diagnostic, inert, json, note, result, whole_seconds};
 use crate::args::ProgressStyle;
 
 /// A quick run shows no progress.
@@ -19,8 +18,6 @@ const QUIET: Duration = Duration::from_millis(900);
 
 pub struct Display {
     style: ProgressStyle,
-    /// Whether stdout is kept for one JSON object.
-    json: bool,
     began: Instant,
     dir: OnceLock<PathBuf>,
     live: OnceLock<ProgressBar>,
@@ -33,6 +30,8 @@ struct State {
     /// When the next plain line is due.
     due: Duration,
     checkpoints: u64,
+    /// The invariants and properties whose first violation has been told.
+    violated: std::collections::HashSet<Option<String>>,
 }
 
 /// A thread that writes progress, so that a full pipe or a frozen terminal holds up nothing else.
@@ -62,10 +61,9 @@ impl State {
 }
 
 impl Display {
-    pub fn new(style: ProgressStyle, json: bool) -> Self {
+    pub fn new(style: ProgressStyle) -> Self {
         Self {
             style,
-            json,
             began: Instant::now(),
             dir: OnceLock::new(),
             live: OnceLock::new(),
@@ -92,8 +90,15 @@ impl Display {
             Event::Warning(message) => above(&|| diagnostic::message(message)),
             Event::Print(line) if as_json => note(json!({"event": "print", "text": line})),
             Event::Print(line) => above(&|| note(inert(line))),
-            Event::Violation(problem, trace) if !self.json => {
-                above(&|| out(|out| result::finding(out, problem, trace, Layout::default())));
+            Event::Violation(problem, _)
+                if self.state.lock().is_ok_and(|mut state| state.violated.insert(problem.name.clone())) =>
+            {
+                let headline = result::headline(problem).unwrap_or_default();
+                match self.style {
+                    ProgressStyle::None => {}
+                    ProgressStyle::Json => note(json!({"event": "violation", "violated": problem.name})),
+                    _ => above(&|| note(format_args!("{headline} The search goes on."))),
+                }
             }
             _ => {}
         }

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use trawl_checker::{Claim, Coverage, Discharge, Figures, Kind, Problem, Report, Stop, Trace, Verdict};
+use trawl_checker::{
+    Claim, Coverage, Discharge, Figures, Group, Kind, Problem, Report, Stop, Trace, Verdict,
+};
 
 use super::trace::{self, Layout};
 use super::{BAD, GOOD, NOTABLE, count, counted, diagnostic, duration, inert, out, shell_word, table};
@@ -90,10 +92,15 @@ fn write(
     with_coverage: bool,
 ) -> io::Result<()> {
     let figures = &report.figures;
-    if !report.went_on {
+    for shortest in report.groups.iter().map(Group::shortest) {
+        outcome(out, shortest, &shortest.trace, Layout::default())?;
+    }
+    if report.groups.is_empty() {
         outcome(out, report, &report.trace, Layout::default())?;
     }
-    if let Some(problem) = &report.afterwards {
+    let is_shown =
+        |problem| report.groups.iter().any(|group| group.shortest().problem.as_ref() == Some(problem));
+    if let Some(problem) = report.afterwards.as_ref().filter(|&problem| !is_shown(problem)) {
         finding(out, problem, &Trace::default(), Layout::default())?;
     }
     if with_coverage && !figures.coverage.is_empty() {
@@ -101,6 +108,9 @@ fn write(
     }
     if let Some(profile) = &figures.profile {
         writeln!(out, "{}\n", super::profile::tables(profile))?;
+    }
+    if !report.groups.is_empty() {
+        writeln!(out, "{}\n", groups(&report.groups))?;
     }
     match (&report.problem, report.stop) {
         _ if report.ctl.is_some() => {}
@@ -120,6 +130,10 @@ fn write(
     }
     for line in skipped(report) {
         writeln!(out, "{NOTABLE}{}{NOTABLE:#}", inert(line))?;
+    }
+    if let Some(setup) = report.setup.as_ref().filter(|setup| setup.config.is_none()) {
+        let settings = Vec::from_iter(setup.settings.iter().map(ToString::to_string)).join("; ");
+        writeln!(out, "With no configuration: {}.", inert(settings))?;
     }
     if figures.generated > 0 {
         writeln!(out, "{} in {}.", totals(figures), duration(report.seconds.max(figures.search_seconds)))?;
@@ -150,10 +164,20 @@ fn write(
             writeln!(out, "{when}: trawl resume {}{}", shell_word(dir), workers.unwrap_or_default())
         }
         Some(dir) if !report.trace.steps.is_empty() => {
-            writeln!(out, "To explore: trawl trace {}", shell_word(dir))
+            let which = if report.groups.len() > 1 { " --violation NAME" } else { "" };
+            writeln!(out, "To explore: trawl trace {}{which}", shell_word(dir))
         }
         _ => Ok(()),
     }
+}
+
+fn groups(groups: &[Group]) -> String {
+    let row = |group: &Group| {
+        let shortest = group.shortest();
+        let name = shortest.violated().unwrap_or(shortest.verdict().name());
+        vec![name.into(), count(group.count), counted(shortest.trace.steps.len() as u64, "state")]
+    };
+    table(&["Violated", "Times", "Shortest trace"], &[1, 2], groups.iter().map(row))
 }
 
 /// A line for each reason why obligations were skipped, with their names.

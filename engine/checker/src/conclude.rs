@@ -80,7 +80,7 @@ pub fn conclude_ctl(
 }
 
 /// The answer stands even if its trace cannot be shown.
-fn with_trace(
+pub fn with_trace(
     session: &Session,
     model: &TlaModel,
     mut report: Report,

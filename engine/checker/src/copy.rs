@@ -7,7 +7,7 @@ use trawl_model::{Disk, Files, Input, Snapshot};
 use crate::request::{RUNS, Request, Variation};
 
 /// All that is needed to load a model again, anywhere, and to read the states that it stored.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ModelCopy {
     pub request: Request,
     /// The working directory, from which the request's paths start.

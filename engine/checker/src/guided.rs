@@ -32,7 +32,7 @@ impl<'m> Guided<'m> {
         let mut guided = Self { model, starts, path: None, no_liveness, replay: None, violations: None };
         if let Some(replay) = &variation.replay {
             // Following the trace must not set the search's registers, or print.
-            let Route { starts, path, followed } = match model.has_effects() {
+            let Route { starts, path, followed, .. } = match model.has_effects() {
                 true => replay::follow(session, &session.compile_for_search(&options.silenced())?, replay),
                 false => replay::follow(session, model, replay),
             }?;

@@ -1,9 +1,8 @@
 //! Questions about a spec that need no search.
 
-use std::fmt::Write;
 use std::sync::Arc;
 
-use trawl_model::{Checks, Depth, Level, Order, Parsed, Symbol};
+use trawl_model::{Checks, Depth, Level, Order};
 use trawl_value::Value;
 
 use crate::session::{Session, for_loader};
@@ -66,67 +65,4 @@ pub fn evaluate(
         };
         session.expressions.iter().map(value).collect()
     })
-}
-
-/// A first configuration for a spec.
-#[derive(Debug)]
-pub struct Draft {
-    /// The file's text.
-    pub text: String,
-    /// The constants that it leaves for the user to fill in.
-    pub holes: Vec<String>,
-}
-
-/// Drafts a configuration from the levels of a spec's definitions and the names that are customary.
-pub fn draft_config(request: &Request) -> Result<Draft> {
-    on_large_stack(|| Ok(draft(&trawl_model::parse(&for_loader(request), Depth::Levels)?)))
-}
-
-fn draft(spec: &Parsed) -> Draft {
-    let of_level = |level| spec.definitions.iter().filter(move |symbol| symbol.level == level);
-    let named = |level, word: &str| {
-        let exact = of_level(level).find(|symbol| symbol.name == word);
-        exact.or_else(|| of_level(level).rfind(|symbol| symbol.name.contains(word)))
-    };
-    let mut text = String::new();
-    let mut line = |line: std::fmt::Arguments| writeln!(text, "{line}").unwrap_or_default();
-
-    let specification = named(Level::Temporal, "Spec");
-    match (specification, named(Level::State, "Init"), named(Level::Action, "Next")) {
-        (Some(formula), ..) => line(format_args!("SPECIFICATION {}", formula.name)),
-        (None, Some(init), Some(next)) => line(format_args!("INIT {}\nNEXT {}", init.name, next.name)),
-        _ if spec.variables.is_empty() => {
-            line(format_args!("\\* There are no variables: only ASSUMEs are checked."))
-        }
-        _ => line(format_args!("\\* Name the behaviour to check.\nSPECIFICATION Spec")),
-    }
-
-    let mut holes = Vec::new();
-    if !spec.constants.is_empty() {
-        line(format_args!(
-            "\n\\* A value is a number, a \"string\", a model value such as a, or a set: {{a, b}}."
-        ));
-        line(format_args!("CONSTANTS"));
-    }
-    for Symbol { name, arity, .. } in &spec.constants {
-        if name == "defaultInitValue" {
-            line(format_args!("    {name} = {name}"));
-            continue;
-        }
-        line(format_args!("    {name} {} ???", if *arity == 0 { "=" } else { "<-" }));
-        holes.push(name.clone());
-    }
-
-    let customary =
-        |name: &str| ["TypeOK", "TypeOk", "Inv", "Safe", "Correct"].iter().any(|word| name.contains(word));
-    line(format_args!(""));
-    for Symbol { name, .. } in of_level(Level::State).filter(|symbol| !symbol.name.contains("Init")) {
-        if !["vars", "Vars"].iter().any(|word| name.ends_with(word)) {
-            line(format_args!("{}INVARIANT {name}", if customary(name) { "" } else { "\\* " }));
-        }
-    }
-    for symbol in of_level(Level::Temporal).filter(|&symbol| Some(symbol) != specification) {
-        line(format_args!("\\* PROPERTY {}", symbol.name));
-    }
-    Draft { text: format!("{}\n", text.trim_end()), holes }
 }

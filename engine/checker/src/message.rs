@@ -25,7 +25,7 @@ pub struct Place {
 }
 
 impl Place {
-    const LINES: usize = 6;
+    pub(crate) const LINES: usize = 6;
     const BYTES: usize = 8 << 10;
 
     pub(crate) fn new(sources: &Sources, span: Span) -> Self {

@@ -48,7 +48,7 @@ pub fn list(session: &Session, evidence: &Evidence, report: &Report) -> Vec<Obli
     let (program, variation) = (&session.program, &session.copy.request.variation);
     let checks = &program.checks;
     let names = |defs: &[DefId]| defs.iter().map(|&def| program[def].name.clone()).collect::<Vec<_>>();
-    let behaviour = checks.specification.or(checks.next).or(checks.init).map(|def| program[def].name.clone());
+    let behaviour = checks.next.or(checks.specification).or(checks.init).map(|def| program[def].name.clone());
     let problems: Vec<&Problem> =
         report.problem.iter().chain(&report.afterwards).map(|each| &**each).collect();
     let unfinished = Discharge::Unfinished(why_unfinished(report).into());

@@ -37,6 +37,9 @@ pub struct Options {
     pub early_liveness: bool,
     /// After a pass, warn of each action that was never enabled.
     pub warn_of_idle_actions: bool,
+    /// Return the directory's result if this very program gave it under this option, and neither the request,
+    /// the files nor anything that the spec read has changed since.
+    pub skip_unchanged: bool,
     /// Write the state graph to a file.
     pub dump: Option<Dump>,
     /// Fill in [`Figures::profile`].
@@ -63,6 +66,7 @@ impl Default for Options {
             first_found: false,
             early_liveness: true,
             warn_of_idle_actions: true,
+            skip_unchanged: false,
             dump: None,
             profile: false,
             tell_walks: false,

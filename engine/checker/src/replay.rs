@@ -21,12 +21,15 @@ pub struct Route {
     /// The initial states that match, each as a chunk.
     pub starts: Vec<Vec<u8>>,
     pub path: Path,
+    /// For each step that the model follows, a state that matches it.
+    pub first_matches: Trace,
     /// `Err`, with the reason, if the model does not follow the trace to its end.
     pub followed: std::result::Result<(), String>,
 }
 
 pub fn follow(session: &Session, model: &TlaModel, replay: &Replay) -> Result<Route> {
-    let (starts, path, steps) = walk(model, replay).map_err(|fault| session.problem(&fault))?;
+    let (starts, path, first_matches) = walk(model, replay).map_err(|fault| session.problem(&fault))?;
+    let steps = first_matches.steps.len();
     let (variables, all) = (&session.program.variables, replay.states.len());
     let is_unrelated = |state: &Wanted| !variables.iter().any(|each| state.contains_key(&each.name));
     let followed = match replay.states.iter().position(is_unrelated) {
@@ -36,12 +39,12 @@ pub fn follow(session: &Session, model: &TlaModel, replay: &Replay) -> Result<Ro
         }
         None => Ok(()),
     };
-    Ok(Route { starts, path, followed })
+    Ok(Route { starts, path, first_matches, followed })
 }
 
-/// The matching initial states, all matching states, and how many of the trace's steps have a match.
-fn walk(model: &TlaModel, replay: &Replay) -> std::result::Result<(Vec<Vec<u8>>, Path, usize), Fault> {
-    let (mut worker, mut path, mut steps) = (model.worker(0, MEMORY), Path::default(), 0);
+/// The matching initial states, all matching states, and one of them for each step that has a match.
+fn walk(model: &TlaModel, replay: &Replay) -> std::result::Result<(Vec<Vec<u8>>, Path, Trace), Fault> {
+    let (mut worker, mut path, mut firsts) = (model.worker(0, MEMORY), Path::default(), Trace::default());
     let mut next = Matches::of(model, replay.states.first());
     model.initial_states(MEMORY, &mut |chunk| {
         worker.load(chunk, 1).into_iter().flatten().for_each(|state| next.offer(&mut worker, state));
@@ -52,7 +55,8 @@ fn walk(model: &TlaModel, replay: &Replay) -> std::result::Result<(Vec<Vec<u8>>,
     let starts = next.finish()?;
     let mut level = starts.clone();
     while !level.is_empty() {
-        steps += 1;
+        firsts.steps.push(TraceStep { state: level[0].clone(), action: None });
+        let steps = firsts.steps.len();
         let mut next = Matches::of(model, replay.states.get(steps));
         for chunk in level {
             worker.truncate(0);
@@ -79,7 +83,7 @@ fn walk(model: &TlaModel, replay: &Replay) -> std::result::Result<(Vec<Vec<u8>>,
         }
         level = next.finish()?;
     }
-    Ok((starts, path, steps))
+    Ok((starts, path, firsts))
 }
 
 /// The states that agree with one step of the trace on the variables that both have.

@@ -2,17 +2,19 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trawl_value::State;
 
 use crate::figures::Figures;
+use crate::message::Message;
 use crate::problem::Problem;
+use crate::setup::Setup;
 use crate::trace::{Step, Trace};
 use crate::verdict::{Discharge, Kind, Obligation, Verdict, judge};
 use crate::why::Reason;
 
 /// Why a search ended early without a problem.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     /// The caller set the `stop` flag.
@@ -52,6 +54,14 @@ pub struct Report {
     pub seed: Option<u64>,
     /// Whether the search went on past `problem`, which was sent as an [`Event::Violation`](crate::Event).
     pub went_on: bool,
+    /// The violations that it went on past, by what they violate.
+    pub groups: Vec<Group>,
+    /// The first hundred warnings of the run's last process.
+    pub warnings: Vec<Message>,
+    /// What was checked, if the model loaded.
+    pub setup: Option<Setup>,
+    /// Whether it is an earlier run's, under [`Options::skip_unchanged`](crate::Options::skip_unchanged).
+    pub unchanged: bool,
     /// Whether the run directory holds a run that can go on.
     pub resumable: bool,
     /// The run directory.
@@ -108,9 +118,24 @@ impl From<Box<Problem>> for Report {
     }
 }
 
+/// The violations of one invariant or property.
+#[derive(Clone, Debug)]
+pub struct Group {
+    /// How many there are.
+    pub count: u64,
+    pub(crate) result: RunResult,
+}
+
+impl Group {
+    /// The one with the shortest trace. Only the problem, its trace and its reasons are filled in.
+    pub fn shortest(&self) -> &Report {
+        &self.result.report
+    }
+}
+
 /// What a complete search says of [`Variation::ctl`](crate::Variation::ctl). The report's trace is
 /// a witness if the formula holds, and else a counterexample, where one path can be either.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CtlAnswer {
     /// As it was given.
     pub formula: String,
@@ -130,6 +155,16 @@ pub(crate) struct RunResult {
     pub raw_trace: trawl_explore::Trace,
 }
 
+impl RunResult {
+    /// Makes a group's violation the one that the report is about.
+    pub fn adopt(&mut self, group: &Group) {
+        let RunResult { report: Report { problem, trace, unaliased, why, .. }, raw_trace } =
+            group.result.clone();
+        self.report = Report { problem, trace, unaliased, why, ..std::mem::take(&mut self.report) };
+        self.raw_trace = raw_trace;
+    }
+}
+
 impl From<Report> for RunResult {
     fn from(report: Report) -> Self {
         Self { report, raw_trace: trawl_explore::Trace::default() }
@@ -142,11 +177,17 @@ pub(crate) struct Summary {
     pub verdict: Verdict,
     pub violated: Option<String>,
     pub figures: Figures,
+    pub checked: Vec<Obligation>,
 }
 
 impl Summary {
     pub fn of(report: &Report) -> Self {
         let violated = report.violated().map(str::to_owned);
-        Self { verdict: report.verdict(), violated, figures: report.figures.clone() }
+        Self {
+            verdict: report.verdict(),
+            violated,
+            figures: report.figures.clone(),
+            checked: report.checked.clone(),
+        }
     }
 }

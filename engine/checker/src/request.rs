@@ -85,6 +85,14 @@ pub struct Variation {
     pub ctl: Option<String>,
     /// How to search.
     pub strategy: Strategy,
+    /// A formula that replaces the configuration's behaviour.
+    pub specification: Option<String>,
+    /// An expression that replaces the behaviour's initial predicate.
+    pub init: Option<String>,
+    /// An action that replaces the behaviour's next-state relation and its fairness.
+    pub next: Option<String>,
+    /// Formulas, checked after the configuration's properties.
+    pub temporal_properties: Vec<String>,
 }
 
 /// How the states are searched. Only the first way checks liveness and can be resumed.

@@ -48,7 +48,7 @@ pub fn default_memory() -> u64 {
 
 /// The budget that was asked for, or else the default. One above a limit would get the process
 /// killed, so `warn` is told which limit, and the default takes its place.
-pub(crate) fn fitting_memory(asked: Option<u64>, warn: impl FnOnce(String)) -> u64 {
+pub fn fitting_memory(asked: Option<u64>, warn: impl FnOnce(String)) -> u64 {
     let Some(asked) = asked else { return default_memory() };
     let least = memory_limits().into_iter().chain(address_limits()).min_by_key(|limit| limit.bytes);
     let Some(Limit { name, bytes, .. }) = least.filter(|limit| asked > limit.bytes) else { return asked };

@@ -17,12 +17,14 @@ use crate::report::{Report, RunResult, Stop, Summary};
 use crate::request::Request;
 use crate::search::Check;
 use crate::session::Session;
+use crate::setup::Setup;
 use crate::stack::on_large_stack;
 use crate::status_file::StatusFile;
 use crate::store::{self, ERROR, MODEL, RESULT, SUMMARY};
 use crate::verdict::{Kind, Verdict};
 use crate::violations::ViolationLog;
-use crate::{cluster, resumption, runs};
+use crate::warnings::Warnings;
+use crate::{cluster, resumption, runs, unchanged};
 
 /// What to do about an unfinished run in the directory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,9 +45,16 @@ pub fn check(request: &Request, dir: Option<&Path>, start: Start, options: &Opti
         // Loading draws on the budget too. A copy that cannot be read is reported once the directory is open.
         let goes_on = start != Start::Fresh && RunDir::holds_checkpoint(&path) && !RESULT.is_in(&path);
         let earlier = MODEL.get(&path).ok().flatten().filter(|_| goes_on);
-        let options = &resumption::keep_memory(earlier.as_ref(), options);
+        let warnings = Warnings::default();
+        let options = &resumption::keep_memory(earlier.as_ref(), &warnings.listen_to(options));
         let session = Session::load(request, &[], options)?;
         let dir = open(used.insert(path))?;
+        if options.skip_unchanged
+            && start == Start::ResumeOrBegin
+            && let Some(report) = unchanged::result(&session, &dir, options)
+        {
+            return Ok(report);
+        }
         let session = if start != Start::Fresh && store::is_unfinished(&dir)? {
             resumption::adopt(&dir, session, options)?
         } else if start == Start::Resume {
@@ -55,7 +64,7 @@ pub fn check(request: &Request, dir: Option<&Path>, start: Start, options: &Opti
             runs::clear(&dir)?;
             session
         };
-        carry_out(session, &dir, options)
+        carry_out(session, &dir, &warnings, options)
     })
 }
 
@@ -72,12 +81,13 @@ pub fn resume(dir: &Path, options: &Options) -> Report {
         if let Some(result) = RESULT.get(dir.path())? {
             dir.remove_bulk()?;
             ViolationLog::new(dir.path(), options).repeat_all();
-            return Ok(Report { outdated, ..result.report });
+            return Ok(Report { outdated, setup: Some(Setup::of(&copy)), ..result.report });
         }
-        let options = &resumption::keep_memory(Some(&copy), options);
+        let warnings = Warnings::default();
+        let options = &resumption::keep_memory(Some(&copy), &warnings.listen_to(options));
         copy.request.max_set_size = options.max_set_size.or(copy.request.max_set_size);
         let session = resumption::migrate(&dir, Session::reload(&copy, &[], options)?, options)?;
-        Ok(Report { outdated, ..carry_out(session, &dir, options)? })
+        Ok(Report { outdated, ..carry_out(session, &dir, &warnings, options)? })
     })
 }
 
@@ -114,7 +124,7 @@ fn supervise(options: &Options, work: impl FnOnce(&mut Option<PathBuf>) -> Resul
     Report { dir, seconds: began.elapsed().as_secs_f64(), ..report }
 }
 
-fn carry_out(mut session: Session, dir: &RunDir, options: &Options) -> Result<Report> {
+fn carry_out(mut session: Session, dir: &RunDir, warnings: &Warnings, options: &Options) -> Result<Report> {
     MODEL.put(dir, &session.copy)?;
     ERROR.discard(dir)?;
     let (began, status) = (Instant::now(), StatusFile::open(dir));
@@ -124,6 +134,7 @@ fn carry_out(mut session: Session, dir: &RunDir, options: &Options) -> Result<Re
     let mut result = check.run(network.as_mut().map(|network| &mut **network as &mut dyn Peers));
     drop(network);
     (result.report.seed, result.report.seconds) = (Some(session.copy.seed), began.elapsed().as_secs_f64());
+    (result.report.setup, result.report.warnings) = (Some(Setup::of(&session.copy)), warnings.list());
 
     let met = |verdict| {
         let mut problems = result.report.problem.iter().chain(&result.report.afterwards);

@@ -14,9 +14,10 @@ use crate::problem::Result;
 use crate::report::Summary;
 pub use crate::request::RUNS;
 use crate::request::{Request, Variation};
+use crate::setup::{Setting, Setup};
 use crate::status_file::StatusFile;
 use crate::store::{self, MODEL, RESULT, SUMMARY};
-use crate::verdict::Verdict;
+use crate::verdict::{Obligation, Verdict};
 use crate::violations::ViolationLog;
 
 /// `.trawl/Spec`, or `.trawl/Spec-Config` if the names differ. A hash follows if the files lie
@@ -65,6 +66,10 @@ pub struct Status {
     pub dir: PathBuf,
     /// What it checks.
     pub request: Request,
+    /// The settings that are in force.
+    pub settings: Vec<Setting>,
+    /// The obligations of a finished run, and what became of them.
+    pub checked: Vec<Obligation>,
     /// Whether it is running.
     pub state: RunState,
     /// Of a finished run.
@@ -96,6 +101,8 @@ pub fn status(dir: &Path) -> Result<Status> {
         },
         verdict: summary.as_ref().map(|summary| summary.verdict),
         violated: summary.as_ref().and_then(|summary| summary.violated.clone()),
+        settings: Setup::of(&model).settings,
+        checked: summary.as_ref().map(|summary| summary.checked.clone()).unwrap_or_default(),
         figures: summary.map(|summary| summary.figures).or(shown).unwrap_or_default(),
         outdated: model.outdated(dir),
         request: model.request,

@@ -1,10 +1,11 @@
-//! A stored run, read from its directory or from the one file that it was exported to.
+//! A stored run, read from its directory, from the one file that it was exported to, or from its JSON.
 
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use trawl_explore::RunDir;
 use trawl_value::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -17,11 +18,12 @@ use crate::problem::{Problem, Result};
 use crate::report::{Report, RunResult};
 use crate::request::{Replay, Request};
 use crate::session::Session;
+use crate::setup::Setup;
 use crate::stack::on_large_stack;
 use crate::state::state_json;
-use crate::store::{self, ERROR, RESULT};
-use crate::trace_json;
+use crate::store::{self, ERROR, MODEL, RESULT};
 use crate::verdict::Kind;
+use crate::{printed, runs, trace_json};
 
 /// An export is the line `trawl-export VERSION CHECKSUM`, and then JSON.
 const EXPORT: &str = "trawl-export";
@@ -46,10 +48,10 @@ pub struct Column {
 }
 
 impl Saved {
-    /// Opens a run directory, even one in use, or an exported file.
+    /// Opens a run directory, even one in use, an exported file, or what `--json` printed.
     pub fn open(path: &Path) -> Result<Self> {
         if path.is_file() {
-            return Self::import(path);
+            return if Self::is_at(path) { Self::import(path) } else { Self::printed(path) };
         }
         let (model, finished) = (store::model_in(path)?, RESULT.get(path)?);
         let resumable = finished.is_none();
@@ -58,7 +60,60 @@ impl Saved {
             (report.dir, report.outdated, report.resumable) =
                 (Some(path.into()), model.outdated(path), resumable);
         }
-        Ok(Self { model, result, origin: path.into() })
+        Ok(Self::new(model, result, path))
+    }
+
+    fn new(model: ModelCopy, mut result: Option<RunResult>, origin: &Path) -> Self {
+        if let Some(RunResult { report, .. }) = &mut result {
+            report.setup.get_or_insert_with(|| Setup::of(&model));
+        }
+        Self { model, result, origin: origin.into() }
+    }
+
+    fn printed(path: &Path) -> Result<Self> {
+        let refuse = |why: String| {
+            Problem::usage(format!(
+                "{} is neither a run directory, an export nor the JSON of a check: {why}",
+                path.display()
+            ))
+        };
+        let json = read_json(path).map_err(refuse)?;
+        if let Some(dir) = printed::own_dir(&json) {
+            return Self::open(dir);
+        }
+        let read = on_large_stack(|| Ok(printed::read(&json)))?;
+        let (model, result) = read.ok_or_else(|| refuse("it has no verdict and trace".into()))?;
+        Ok(Self::new(model, Some(result), path))
+    }
+
+    /// Whether the trace is known only from JSON, in which sets look like sequences and model values like strings.
+    pub fn is_approximate(&self) -> bool {
+        self.result
+            .as_ref()
+            .is_some_and(|result| result.raw_trace.steps.len() < result.report.trace.steps.len())
+    }
+
+    /// Makes the report be about one of its [`Report::groups`], if it has so many.
+    pub fn select_group(&mut self, index: usize) {
+        if let Some(result) = &mut self.result
+            && let Some(group) = result.report.groups.get(index).cloned()
+        {
+            result.adopt(&group);
+        }
+    }
+
+    /// Stores the result as a finished run in `dir`, in place of whatever run is there.
+    pub fn keep_in(&self, dir: &Path) -> Result<()> {
+        let (result, open) = (self.result()?, RunDir::open(dir)?);
+        runs::keep_out_of_git(dir);
+        runs::clear(&open)?;
+        MODEL.put(&open, &self.model)?;
+        RESULT.put(&open, result)
+    }
+
+    /// What is checked.
+    pub fn setup(&self) -> Setup {
+        self.report().ok().and_then(|report| report.setup.clone()).unwrap_or_else(|| Setup::of(&self.model))
     }
 
     /// Whether [`Self::open`] is the way to read `path`.
@@ -70,9 +125,6 @@ impl Saved {
 
     fn import(path: &Path) -> Result<Self> {
         let refuse = |kind, why| Err(Problem::new(kind, format!("{} {why}", path.display())));
-        if !Self::is_at(path) {
-            return refuse(Kind::Usage, "is neither a run directory nor a file from `trawl export`");
-        }
         let text = fs::read_to_string(path).map_err(|cause| Problem::io("read", path, cause))?;
         let (head, body) = text.split_once('\n').unwrap_or_default();
         let version = head.split(' ').nth(1).and_then(|word| word.parse().ok()).unwrap_or(VERSION);
@@ -86,7 +138,7 @@ impl Saved {
         let mut model: ModelCopy = model.open();
         // The permission was given on another machine, by someone else.
         model.request.allow_exec = false;
-        Ok(Self { model, result: Some(result.open()), origin: path.into() })
+        Ok(Self::new(model, Some(result.open()), path))
     }
 
     fn head(version: u32, body: &str) -> String {
@@ -158,6 +210,11 @@ impl Saved {
     /// the earlier ones. A prime reads the next state; the last state is followed by itself, or by its loop.
     pub fn evaluate(&self, expressions: &[String], options: &Options) -> Result<Vec<Column>> {
         let trace = &self.result()?.raw_trace;
+        if self.is_approximate() {
+            let text = format!("nothing can be evaluated on the trace in {}", self.origin.display());
+            let help = "its model must be at hand as it was, with no effects; `trawl export` writes a file that stands alone";
+            return Err(Problem::usage(text).with_help(help));
+        }
         on_large_stack(|| {
             let session = Session::reload(&self.model, expressions, options)?;
             let model = session.compile(session.settings(options))?;
@@ -175,25 +232,28 @@ impl Saved {
 }
 
 impl Replay {
-    /// The trace in a run directory, an export, the JSON of a check, or TLC's `-dumpTrace json`.
+    /// The trace in a run directory, an export, the JSON of a check, ITF, or TLC's `-dumpTrace json`.
     pub fn read(path: &Path) -> Result<Self> {
         if Saved::is_at(path) {
             return Saved::open(path)?.replay();
         }
         let refuse =
             |why: String| Problem::usage(format!("cannot read a trace from {}: {why}", path.display()));
-        let text = fs::read_to_string(path).map_err(|cause| refuse(cause.to_string()))?;
-        if nesting(&text) > DEEPEST_JSON {
-            return Err(refuse(format!("it nests more than {DEEPEST_JSON} deep")));
-        }
-        let mut reader = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-        reader.disable_recursion_limit();
-        let json = serde_json::Value::deserialize(&mut reader)
-            .and_then(|json| reader.end().map(|()| json))
-            .map_err(|cause| refuse(cause.to_string()))?;
+        let json = read_json(path).map_err(refuse)?;
         let states = trace_json::states_in(&json);
         Ok(Self { states: states.ok_or_else(|| refuse("it lists no states".into()))?, open_ended: false })
     }
+}
+
+fn read_json(path: &Path) -> std::result::Result<serde_json::Value, String> {
+    let text = fs::read_to_string(path).map_err(|cause| cause.to_string())?;
+    if nesting(&text) > DEEPEST_JSON {
+        return Err(format!("it nests more than {DEEPEST_JSON} deep"));
+    }
+    let mut reader = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+    reader.disable_recursion_limit();
+    let json = serde_json::Value::deserialize(&mut reader).and_then(|json| reader.end().map(|()| json));
+    json.map_err(|cause| cause.to_string())
 }
 
 /// How deeply the arrays and objects of a JSON text nest.

@@ -19,7 +19,7 @@ use crate::status_file::StatusFile;
 use crate::tla::{Fault, TlaModel};
 use crate::verdict::Kind;
 use crate::violations::ViolationLog;
-use crate::{coverage, describe};
+use crate::{coverage, describe, groups, lints, unchanged};
 
 /// What a check works with.
 pub struct Check<'a> {
@@ -40,6 +40,9 @@ impl Check<'_> {
         violations.sync();
         evidence.violated = violations.names();
         let report = &mut result.report;
+        evidence
+            .violated
+            .extend(report.groups.iter().filter_map(|group| Some(group.shortest().violated()?.into())));
         // The verdict is that of the first violation, whatever ended the search later.
         if !report.went_on
             && report.problem.as_ref().is_none_or(|problem| problem.kind != Kind::Interrupted)
@@ -48,7 +51,12 @@ impl Check<'_> {
             report.afterwards = report.problem.replace(Box::new(first));
             (report.went_on, report.unaliased) = (true, None);
             (report.trace, result.raw_trace) = traces;
+            report.why.clear();
+            if let Some(group) = report.groups.first().cloned() {
+                result.adopt(&group);
+            }
         }
+        let report = &mut result.report;
         report.set_checked(obligations::list(self.session, &evidence, report));
         result
     }
@@ -70,6 +78,7 @@ impl Check<'_> {
             let text = "only a breadth-first search can go on past violations or write the state graph";
             return Err(Problem::usage(text));
         }
+        lints::of(&session.program).iter().for_each(|warning| options.tell(Event::Warning(warning)));
         let (resuming, model) = (dir.has_checkpoint()?, session.compile_for_search(options)?);
         evidence.skipped = skipped_properties(session, &model);
         model.check_assumptions().map_err(|fault| session.problem(&fault))?;
@@ -81,7 +90,9 @@ impl Check<'_> {
             return Err(Problem::new(Kind::Config(151), text));
         } else if !model.has_behaviour() {
             options.tell(Event::Searching { resuming, temporal_properties: 0 });
-            return Ok(conclude(session, &model, (Ending::Complete, &Totals::default()), figures, evidence));
+            let result = conclude(session, &model, (Ending::Complete, &Totals::default()), figures, evidence);
+            unchanged::record(session, dir, &model, options);
+            return Ok(result);
         }
         let rows;
         (figures.coverage, rows) = coverage::rows(session, &model);
@@ -132,6 +143,8 @@ impl Check<'_> {
             Some(answer) => conclude_ctl(session, &model, answer, figures, evidence),
             None => conclude(session, &model, (ending, &progress.totals), figures, evidence),
         };
+        result.report.groups = groups::of(session, &model, violations, &result, options);
+        unchanged::record(session, dir, &model, options);
         let report = &mut result.report;
         if let Some(Notice::TraceMissing { why }) = missing_trace {
             report.afterwards.get_or_insert(Problem::missing_trace(&why));

@@ -65,9 +65,13 @@ impl Session {
             return Err(Problem::usage(text));
         }
         let variation = &request.variation;
-        let definitions = [&variation.invariants, &variation.constraints, expressions].concat();
+        let behaviour = [&variation.specification, &variation.init, &variation.next];
+        let added = [&variation.invariants, &variation.constraints, &variation.temporal_properties];
+        let definitions =
+            behaviour.into_iter().flatten().chain(added.into_iter().flatten()).chain(expressions);
         let asked = trawl_model::Request {
-            definitions,
+            definitions: definitions.cloned().collect(),
+            adds_property: !variation.temporal_properties.is_empty(),
             files,
             format_1,
             budget: budget.clone(),
@@ -79,11 +83,20 @@ impl Session {
         let trawl_model::Loaded { mut program, warnings, definitions, imported, inputs, .. } = loaded?;
         Message::list(&program.sources, &warnings).iter().for_each(|each| options.tell(Event::Warning(each)));
 
-        let (invariants, rest) = definitions.split_at(variation.invariants.len());
-        let (constraints, expressions) = rest.split_at(variation.constraints.len());
+        let mut definitions = definitions.into_iter();
+        let [specification, init, next] =
+            behaviour.map(|given| given.as_ref().and_then(|_| definitions.next()));
+        let [invariants, constraints, properties] =
+            added.map(|given| Vec::from_iter(definitions.by_ref().take(given.len())));
+        let checks = &mut program.checks;
+        if specification.is_some() || init.is_some() && next.is_some() {
+            (checks.specification, checks.init, checks.next) = (specification, None, None);
+        }
+        (checks.init, checks.next) = (init.or(checks.init), next.or(checks.next));
         program.checks.invariants.extend(invariants);
+        program.checks.properties.extend(properties);
         program.checks.postconditions.extend(imported);
-        for &constraint in constraints {
+        for constraint in constraints {
             match program.level(program[constraint].body, &mut |_| Level::Constant) {
                 Level::Action => program.checks.action_constraints.push(constraint),
                 _ => program.checks.constraints.push(constraint),
@@ -108,7 +121,7 @@ impl Session {
             program: Arc::new(program),
             copy,
             budget,
-            expressions: expressions.to_vec(),
+            expressions: definitions.collect(),
             ctl: query.zip(atoms),
         })
     }

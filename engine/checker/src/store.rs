@@ -26,6 +26,8 @@ pub const RESULT: Blob<RunResult, result::RunResult> = Blob("result", PhantomDat
 pub const ERROR: Blob<RunResult, result::RunResult> = Blob("error", PhantomData);
 /// The result's verdict and counts alone, since a trace can be long.
 pub const SUMMARY: Blob<Summary, result::Summary> = Blob("summary", PhantomData);
+/// A digest of the program and the model, and the record of outside inputs as JSON.
+pub const BASIS: Blob<(String, String), (String, String)> = Blob("basis", PhantomData);
 
 impl<W, S: Stores<W> + Serialize + DeserializeOwned> Blob<W, S> {
     /// Compresses as it goes, so that a long trace is never in memory as text.

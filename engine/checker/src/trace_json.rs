@@ -3,8 +3,17 @@
 use serde_json::Value as Json;
 use trawl_value::Value;
 
-/// The states in the JSON of a check, or in TLC's `-dumpTrace json`.
+const MAP: &str = "#map";
+
+/// The states in the JSON of a check, in TLC's `-dumpTrace json`, or in ITF.
 pub fn states_in(json: &Json) -> Option<Vec<serde_json::Map<String, Json>>> {
+    if let Some(states) = json["states"].as_array().filter(|_| json["vars"].is_array()) {
+        return states
+            .iter()
+            .map(|state| from_itf(state).as_object().cloned())
+            .collect::<Option<Vec<_>>>()
+            .filter(|all| !all.is_empty());
+    }
     // Under an ALIAS, `state` is not the variables.
     let ours = json["trace"].as_array().map(|steps| {
         steps.iter().map(|step| step.get("variables").unwrap_or(&step["state"])).collect::<Vec<_>>()
@@ -19,8 +28,47 @@ pub fn states_in(json: &Json) -> Option<Vec<serde_json::Map<String, Json>>> {
     Some(states).filter(|states| !states.is_empty())
 }
 
+/// A value of ITF without its tags. A map becomes its pairs under [`MAP`], since its keys may be any values.
+fn from_itf(json: &Json) -> Json {
+    match json {
+        Json::Array(items) => items.iter().map(from_itf).collect(),
+        Json::Object(fields) => match fields.iter().next() {
+            Some((tag, Json::String(digits))) if tag == "#bigint" => {
+                digits.parse::<i64>().map_or_else(|_| digits.as_str().into(), Json::from)
+            }
+            Some((tag, inner)) if ["#set", "#tup", "#unserializable"].contains(&tag.as_str()) => {
+                from_itf(inner)
+            }
+            _ => fields
+                .iter()
+                .filter(|(name, _)| *name != "#meta")
+                .map(|(name, each)| (name, from_itf(each)))
+                .collect(),
+        },
+        _ => json.clone(),
+    }
+}
+
 /// Whether `json` is a way to write `value`. The order of a set's elements depends on the spec's text.
 pub fn matches(value: &Value, json: &Json) -> bool {
+    if let Some(pairs) = json[MAP].as_array() {
+        let has =
+            |key: &Value, item| pairs.iter().any(|pair| matches(key, &pair[0]) && matches(item, &pair[1]));
+        return match value {
+            Value::Function(entries) => {
+                entries.len() == pairs.len() && entries.iter().all(|(key, item)| has(key, item))
+            }
+            Value::Record(fields) => {
+                fields.len() == pairs.len()
+                    && fields.iter().all(|(name, item)| has(&Value::Str(name.clone()), item))
+            }
+            Value::Tuple(items) => {
+                items.len() == pairs.len()
+                    && items.iter().zip(1..).all(|(item, key)| has(&Value::Int(key), item))
+            }
+            _ => false,
+        };
+    }
     match (value, json) {
         (Value::Set(items), Json::Array(written)) => {
             let in_order = items.iter().zip(written).all(|(item, json)| matches(item, json));

@@ -3,7 +3,7 @@
 //! A check is a list of [`Obligation`]s, and [`judge`] makes the verdict from it. Nothing passes by
 //! default: the list must have an entry, and each entry must say what showed it to hold.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trawl_value::During;
 
 /// One thing that must be shown, and what became of it.
@@ -18,7 +18,7 @@ pub struct Obligation {
 }
 
 /// What an [`Obligation`] claims.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Claim {
     /// An `ASSUME` is true.
@@ -53,7 +53,7 @@ pub enum Discharge {
 }
 
 /// The answer of a check, in a word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// Every obligation holds.

@@ -116,6 +116,20 @@ impl<'a> ViolationLog<'a> {
     }
 
     fn read(&self, length: u64) -> Result<()> {
+        self.read_each(length, |violation, bytes| {
+            self.tell(violation);
+            self.state().length += bytes;
+        })
+    }
+
+    /// Gives `each` all that have been kept.
+    pub fn for_each(&self, mut each: impl FnMut(Violation)) {
+        if let Err(problem) = self.read_each(self.sync(), |violation, _| each(violation)) {
+            self.options.warn(format!("some of the violations cannot be shown: {problem}"));
+        }
+    }
+
+    fn read_each(&self, length: u64, mut each: impl FnMut(Violation, u64)) -> Result<()> {
         let failed = |cause| Problem::io("read", &self.path, cause);
         if length == 0 {
             return Ok(());
@@ -123,8 +137,7 @@ impl<'a> ViolationLog<'a> {
         let file = io::Read::take(File::open(&self.path).map_err(failed)?, length);
         for line in BufReader::new(file).split(b'\n') {
             let line = line.map_err(failed)?;
-            self.tell(store::decode::<Line>(&line[..], &self.path)?.open());
-            self.state().length += line.len() as u64 + 1;
+            each(store::decode::<Line>(&line[..], &self.path)?.open(), line.len() as u64 + 1);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Why a result is what it is, in the spec's own words.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use trawl_value::{State, Value};
 
 use crate::message::Place;
@@ -31,7 +31,7 @@ pub struct Reason {
 }
 
 /// What a [`Reason`] shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     /// A formula that should hold is false.

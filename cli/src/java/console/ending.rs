@@ -6,8 +6,8 @@ use trawl_checker::{
 
 use super::{Console, Stage, now};
 use crate::java::frame::{Class, frame};
+use crate::java::say;
 use crate::java::wording::{self, GENERAL};
-use crate::java::{sany, say};
 
 /// What a JVM exits with after SIGTERM.
 const TERMINATED: u8 = 143;
@@ -17,11 +17,7 @@ impl Console {
     pub fn verdict(&mut self, report: &Report) -> u8 {
         let (figures, problem) = (&report.figures, report.problem.as_deref().filter(|_| !report.went_on));
         let kind = problem.map(|problem| problem.kind);
-        if let Some(problem) = problem.filter(|problem| problem.kind.exit_code() == Kind::Syntax.exit_code())
-        {
-            sany::errors(problem, &self.spec);
-        }
-        self.start();
+        self.start(problem.filter(|problem| problem.kind.exit_code() == Kind::Syntax.exit_code()));
         let in_init = problem.is_some_and(|problem| {
             report.trace.steps.is_empty() && problem.kind != Kind::Postcondition
                 || wording::is_initial(self.wording(problem, &report.trace).code)

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use trawl_checker::{Event, Message, Problem, Trace};
+use trawl_checker::{Event, Message, Order, Problem, Trace};
 
 use super::flags::Voice;
 use super::frame::{Class, frame};
@@ -26,6 +26,8 @@ pub struct Console {
     stop: Arc<AtomicBool>,
     began: Instant,
     stage: Stage,
+    /// What is held back until the model has loaded, since a real Java may yet take over.
+    opening: Opening,
     dir: PathBuf,
     temporal: bool,
     next_progress: Duration,
@@ -37,6 +39,13 @@ pub struct Console {
     first_violation: Option<u8>,
     /// Violations that wait for the line on the initial states.
     early: Vec<(Problem, Trace)>,
+}
+
+#[derive(Default)]
+struct Opening {
+    lines: Vec<String>,
+    order: Option<Order>,
+    warnings: Vec<Message>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +62,13 @@ fn now() -> impl Display {
 }
 
 impl Console {
-    pub fn new(voice: Voice, spec: PathBuf, user_file: Option<File>, stop: Arc<AtomicBool>) -> Self {
+    pub fn new(
+        voice: Voice,
+        lines: Vec<String>,
+        spec: PathBuf,
+        user_file: Option<File>,
+        stop: Arc<AtomicBool>,
+    ) -> Self {
         Self {
             next_progress: voice.progress_every.min(Duration::from_secs(3)),
             voice,
@@ -62,6 +77,7 @@ impl Console {
             stop,
             began: Instant::now(),
             stage: Stage::Loading,
+            opening: Opening { lines, ..Opening::default() },
             dir: PathBuf::new(),
             temporal: false,
             last_coverage: Duration::ZERO,
@@ -85,12 +101,7 @@ impl Console {
             self.first_violation.get_or_insert(problem.kind.exit_code());
         }
         match event {
-            Event::Parsed(order) => {
-                if self.voice.tool {
-                    self.inform(2220, "Starting SANY...");
-                }
-                sany::announce(order);
-            }
+            Event::Parsed(order) => _ = self.opening.order.get_or_insert_with(|| order.clone()),
             Event::Warning(message) => self.warn(message),
             Event::Print(line) => match &self.user_file {
                 Some(file) if writeln!(&*file, "{line}").is_ok() => {}
@@ -98,7 +109,7 @@ impl Console {
             },
             Event::Started { dir } => {
                 self.dir = dir.into();
-                self.start();
+                self.start(None);
             }
             Event::Searching { resuming, temporal_properties } => {
                 self.temporal = temporal_properties > 0;
@@ -136,9 +147,16 @@ impl Console {
         }
     }
 
-    fn start(&mut self) {
+    /// Prints the opening, with the front end's problem if it had one.
+    fn start(&mut self, problem: Option<&Problem>) {
         if self.stage == Stage::Loading {
             self.stage = Stage::Started;
+            let Opening { lines, order, warnings } = std::mem::take(&mut self.opening);
+            lines.iter().for_each(say);
+            if self.voice.tool && order.is_some() {
+                self.inform(2220, "Starting SANY...");
+            }
+            sany::report(&order.unwrap_or_default(), problem, &warnings, &self.spec);
             if self.voice.tool {
                 self.inform(2219, "SANY finished.");
             }
@@ -150,12 +168,13 @@ impl Console {
         let code = message.code.unwrap_or(GENERAL);
         let place = message.place.as_ref().map(|place| format!("\n{}", location(place))).unwrap_or_default();
         if self.voice.as_errors.contains(&code) {
+            self.start(None);
             self.send(code, Class::Error, format_args!("{}{place}", sany::text(message)));
             self.promoted = true;
             self.stop.store(true, Ordering::SeqCst);
         } else if self.voice.no_warnings || self.voice.suppressed.contains(&code) {
         } else if self.stage == Stage::Loading {
-            sany::list(Some(message).into_iter());
+            self.opening.warnings.push(message.clone());
         } else {
             self.send(code, Class::Warning, format_args!("{}{place}", sany::text(message)));
         }

@@ -58,6 +58,10 @@ record!(Variation for crate::request::Variation {
     "replay" => replay: Option<Replay>,
     "ctl" => ctl: Option<String>,
     "strategy" => strategy: Strategy,
+    #[serde(default, skip_serializing_if = "Option::is_none")] "specification" => specification: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] "init" => init: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")] "next" => next: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")] "temporal" => temporal_properties: Vec<String>,
 });
 
 record!(Replay for crate::request::Replay {

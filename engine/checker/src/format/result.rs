@@ -18,6 +18,12 @@ record!(Summary for crate::report::Summary {
     "verdict" => verdict: Verdict,
     "violated" => violated: Option<String>,
     "figures" => figures: Figures,
+    #[serde(default)] "checked" => checked: Vec<Obligation>,
+});
+
+record!(Group for crate::report::Group {
+    "count" => count: u64,
+    "shortest" => result: RunResult,
 });
 
 record!(Report for crate::report::Report {
@@ -34,13 +40,20 @@ record!(Report for crate::report::Report {
     "seconds" => seconds: f64,
     #[serde(default = "whole_model")] "checked" => checked: Vec<Obligation>,
     #[serde(default)] "why" => why: Vec<Reason>,
-    .. resumable, dir, outdated
+    #[serde(default)] "groups" => groups: Vec<Group>,
+    #[serde(default)] "warnings" => warnings: Vec<Message>,
+    .. resumable, dir, outdated, setup, unchanged
 });
 
 /// Format 1 lists no obligations. Its result is a pass if it has neither a problem nor a stop.
 fn whole_model() -> Vec<Obligation> {
     let result = Discharge::Holds("an earlier release, which did not list what it checked".into());
     vec![Obligation { kind: Claim::Behaviour, name: "the model".into(), result }]
+}
+
+/// What stands for the obligations of a pass that lists none.
+pub fn unlisted_obligations() -> Vec<crate::verdict::Obligation> {
+    whole_model().open()
 }
 
 record!(Reason for crate::why::Reason {
