@@ -121,14 +121,20 @@ impl Deduplicator {
                 *sum = TagCounts { logged: sum.logged + logged, new: sum.new + new, first_new };
             }
         }
-        if stop.load(Relaxed) {
-            return Ok(None);
+        if self.must_stop(stop) {
+            self.files.bytes.fetch_sub(batch.runs.iter().map(|(.., run)| run.bytes).sum(), Relaxed);
+            return pages.remove_incoming().map(|()| None);
         }
         pages.ingest(batch.runs.iter().map(|(.., run)| run.id))?;
         if let Test::Bits(new) = self.test {
             batch.new = Some(new);
         }
         Ok(Some(batch))
+    }
+
+    /// The last of the disk is for a checkpoint, and the workers may be filling it too.
+    fn must_stop(&self, stop: &AtomicBool) -> bool {
+        stop.load(Relaxed) || self.files.nearly_full.load(Relaxed)
     }
 
     fn spilled(&self) -> u64 {
@@ -153,7 +159,7 @@ impl Deduplicator {
             runs.iter().filter(|_| pass.new.is_some()).map(|run| Scan::new(pass.pages, *run)).collect();
         let (mut writer, mut prefetched) = (None, slices.start);
         for slice in slices.clone() {
-            if pass.stop.load(Relaxed) {
+            if self.must_stop(pass.stop) {
                 return Ok(None);
             }
             while prefetched < slices.end.min(slice + 2) {

@@ -79,15 +79,23 @@ impl Pages {
         self.cache.clone().set_capacity(bytes);
     }
 
-    /// Drops all runs but `live`, and returns the highest number that any run had.
-    pub fn keep_only(&self, live: &BTreeSet<u64>) -> Result<u64> {
+    /// Removes the runs that have been begun and not ingested.
+    pub fn remove_incoming(&self) -> Result<()> {
         let dir = &self.dir;
+        dir.ensure_held()?;
         for entry in fs::read_dir(&self.path).map_err(dir.failed("list", PAGES))? {
             let entry = entry.map_err(dir.failed("list", PAGES))?;
             if entry.file_name().to_string_lossy().starts_with(INCOMING) {
                 fs::remove_file(entry.path()).map_err(dir.failed("clean", PAGES))?;
             }
         }
+        Ok(())
+    }
+
+    /// Drops all runs but `live`, and returns the highest number that any run had.
+    pub fn keep_only(&self, live: &BTreeSet<u64>) -> Result<u64> {
+        let dir = &self.dir;
+        self.remove_incoming()?;
         let files = self.db.live_files().map_err(|cause| self.failed(cause))?;
         let mut held = BTreeSet::new();
         for file in files {

@@ -98,10 +98,12 @@ impl Frontier {
         lock(&self.common).is_retaining = true;
     }
 
-    /// Goes back to the start of a level, after which the queue may be cut. No worker may be running.
-    pub fn rewind(&self, remaining: Remaining) {
+    /// Goes back to the start of a level, at whose end the queue has been cut. No worker may be running.
+    pub fn rewind(&self, remaining: Remaining, log: &Log) -> Result<()> {
         self.clear_slots();
+        log.release(remaining.chunks.start)?;
         *lock(&self.common) = Common { remaining, reader: Reader::in_order(), ..Common::default() };
+        Ok(())
     }
 
     pub fn add_enumerated(&self, chunks: impl Iterator<Item = Arc<[u8]>>) {

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use trawl_storage::{CachePadded, Seen, Store, lock};
+use trawl_storage::{CachePadded, LogEnds, Seen, Store, lock};
 
 use super::frontier::{Frontier, Remaining};
 use super::monitor::Monitor;
@@ -61,12 +61,14 @@ impl States {
         self.has_failed_ahead.load(Relaxed)
     }
 
-    /// The search goes on from the start of this level.
-    pub fn end_ahead(&self, level: Remaining) {
-        self.frontier.rewind(level);
+    /// The search goes on from the start of this level, where the logs had these ends.
+    pub fn end_ahead(&self, level: Remaining, logs: LogEnds) -> SearchResult<()> {
+        self.store.truncate(logs)?;
+        self.frontier.rewind(level, self.store.queue.chunks())?;
         *lock(&self.prediction) = None;
         self.has_failed_ahead.store(false, Relaxed);
         self.crowded.store(false, Relaxed);
+        Ok(())
     }
 
     pub fn seen(&self) -> RwLockReadGuard<'_, Seen> {

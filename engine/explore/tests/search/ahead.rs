@@ -169,6 +169,8 @@ fn steps_back_are_learnt_and_no_report_runs_ahead() {
     let (dir, hooks) = (scratch(), Hooks { progress: Some(&mut report), ..Hooks::default() });
     let outcome = search(&toy, &RunDir::open(dir.path()).unwrap(), &options, hooks).unwrap();
     assert_eq!(outcome.progress.totals, totals);
+    // A key and a link take about 14 bytes here, and the queue would add 16 if it kept what is done.
+    assert!(outcome.progress.disk < 20 * totals.distinct, "{}", outcome.progress.disk);
     // The model asks twice for each expansion.
     assert!(expansions.load(Relaxed) / 2 < totals.distinct * 5 / 4, "{expansions:?}");
     assert!(

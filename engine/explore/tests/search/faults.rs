@@ -10,7 +10,7 @@ use trawl_explore::{Ending, Error, Hooks, Notice, Options, Outcome, RunDir, Stor
 
 use crate::fake_disk::{Failing, FakeDisk};
 use crate::toy::{Bad, Toy};
-use crate::{cramped, options, run_in, scratch};
+use crate::{cramped, options, run_in, scratch, tunings};
 
 fn run_on(disk: &Arc<FakeDisk>, toy: &Toy, options: &Options) -> Result<Outcome<Bad>, Error> {
     search(toy, &RunDir::on(disk.clone()), options, Hooks::default())
@@ -172,6 +172,15 @@ fn a_run_directory_of_format_1_resumes() {
     let outcome = run_in(&copy_of(&fixture), &toy, &options(&toy, 2, Tuning::default())).unwrap();
     assert!(outcome.progress.resumed_at() > 400);
     assert_eq!(trace_length(&toy, &outcome), depth);
+    // Its pages are searched by each method and merged with new ones, and later checkpoints name both kinds.
+    let toy = Toy::scatter(36);
+    for tuning in tunings() {
+        let (dir, options) = (copy_of(&fixture), options(&toy, 2, tuning));
+        toy.light_fuse(500);
+        assert_eq!(run_in(&dir, &toy, &options).unwrap().ending, Ending::Stopped);
+        toy.light_fuse(0);
+        assert_eq!(run_in(&dir, &toy, &options).unwrap().progress.totals, toy.naive().1);
+    }
 }
 
 #[test]

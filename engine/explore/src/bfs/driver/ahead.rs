@@ -234,8 +234,7 @@ impl<M: Model> Driver<'_, '_, '_, M> {
         }
         let mark = run.marks.pop().expect("the first mark always stays");
         self.own.is_exhausted = mark.frontier.chunks.is_empty();
-        states.end_ahead(mark.frontier);
-        states.store.truncate(mark.logs)?;
+        states.end_ahead(mark.frontier, mark.logs)?;
         *lock(&search.monitor.stats) = run.settled;
         lock(&search.monitor.status).spilled = seen.spilled();
         search.monitor.show_only(None);

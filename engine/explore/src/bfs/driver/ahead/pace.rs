@@ -41,8 +41,8 @@ pub(super) struct Pace {
     length: Duration,
     /// The runs that have not been judged, their number and their useful time.
     trial: Option<(Stretch, u32, Duration)>,
-    /// The rest under way and its length.
-    rest: Option<(Stretch, Duration)>,
+    /// The rest under way, its length, and the states a second of the trial before it.
+    rest: Option<(Stretch, Duration, f64)>,
     /// States a second in the last rest.
     rate_at_rest: Option<f64>,
     /// The rests since a trial last went well.
@@ -75,7 +75,7 @@ impl Limit {
 
 impl Pace {
     pub fn limit(&self, batch_cost: Duration, first_width: u64) -> Limit {
-        let length = self.length.max(batch_cost / 2);
+        let length = self.length.max(batch_cost);
         Limit { began: Instant::now(), length, batch_cost, first_width, queued: 0, excess: 0 }
     }
 
@@ -93,7 +93,8 @@ impl Pace {
         } else if useful < time.mul_f64(POOR_SHARE)
             && self.rate_at_rest.is_none_or(|rate| rate > stretch.rate(distinct))
         {
-            self.rest = Some((Stretch { began: Instant::now(), distinct }, time * (1 << self.rests.min(10))));
+            let length = time * (1 << self.rests.min(10));
+            self.rest = Some((Stretch { began: Instant::now(), distinct }, length, stretch.rate(distinct)));
             self.rests += 1;
         } else {
             self.rests = 0;
@@ -102,7 +103,11 @@ impl Pace {
 
     /// After poor runs the search tries the other ways for a while, and for longer each time that they are faster.
     pub fn is_resting(&mut self, distinct: u64) -> bool {
-        if let Some((rest, _)) = self.rest.take_if(|(rest, length)| rest.began.elapsed() >= *length) {
+        let is_over = |(rest, length, rate_ahead): &mut (Stretch, Duration, f64)| {
+            let time = rest.began.elapsed();
+            time >= *length || (time >= *length / 4 && rest.rate(distinct) < *rate_ahead)
+        };
+        if let Some((rest, ..)) = self.rest.take_if(is_over) {
             self.rate_at_rest = Some(rest.rate(distinct));
         }
         self.rest.is_some()
