@@ -123,7 +123,8 @@ fn stops_and_shortages_of_memory_change_nothing() {
         let mut random = Rng::with_seed(1000 + seed);
         let mut toy = any_model(&mut random);
         let plain = run(&toy, &options(&toy, 1, Tuning::default()));
-        toy.shortages = random.bool().then_some(2000);
+        // A shortage while a trace is built costs the trace.
+        toy.shortages = (random.bool() && plain.ending == Ending::Complete).then_some(2000);
         let (found, _) = run_in_pieces(&toy, seed, 5000, |random| {
             let tuning = random.choice([ahead(), ahead(), ahead(), cramped(None), cramped(Some(false))]);
             options(&toy, workers(&toy, random), tuning.unwrap())
