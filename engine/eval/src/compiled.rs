@@ -15,7 +15,8 @@ use crate::Outcome;
 use crate::description::{action_record, description, location};
 use crate::host::Folder;
 use crate::profile::Profile;
-use crate::symmetry::Group;
+use crate::symmetry::{Group, Orbits};
+use crate::view::commutes;
 
 /// A model's code, and what its workers share while they run it.
 pub struct Compiled {
@@ -90,11 +91,20 @@ impl Compiled {
 
         let module = &code.module;
         let first = |role| module.roots[module.with_role(role)].first().map(|root| root.node);
-        let must_list = shared.settings.list_symmetry || first(Role::View).is_some();
+        let mut generate = |node, must_list| {
+            let attempt = Attempt { fuel: u64::MAX, number: 0 };
+            folder.run(&code, attempt, |machine| Group::generated_by(machine, node, must_list))
+        };
         let group = first(Role::Symmetry).map(|node| {
-            folder.run(&code, Attempt { fuel: u64::MAX, number: 0 }, |machine| {
-                Group::generated_by(machine, node, must_list)
-            })
+            let group = generate(node, settings.list_symmetry)?;
+            // Such a view has to be evaluated in each image of a state.
+            let singles_out =
+                |view| !commutes(&code, view, &mut Orbits::new(&group, 0), &mut Default::default());
+            if group.refiner().is_some() && first(Role::View).is_some_and(singles_out) {
+                generate(node, true)
+            } else {
+                Ok(group)
+            }
         });
         let group = group.transpose()?.filter(|group| group.len() > 1);
         drop(folder);

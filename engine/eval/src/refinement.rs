@@ -80,6 +80,20 @@ impl<'c> Refiner<'c> {
     }
 
     pub fn fingerprint(&mut self, state: &[Val]) -> Hash {
+        let mut colours = self.load(state);
+        self.refine(&mut colours);
+        let twins = self.twins(&colours);
+        hash::mix(hash::ELEMENT, self.least(colours, &twins))
+    }
+
+    /// Whether every permutation leaves the value as it is.
+    pub fn is_symmetric(&mut self, value: Val) -> bool {
+        let colours = self.load(&[value]);
+        self.twins(&colours) == self.classes.class_of
+    }
+
+    /// Makes the graph of a state. Returns the colours that the classes give.
+    fn load(&mut self, state: &[Val]) -> Vec<Hash> {
         let count = self.classes.ranks.len();
         self.hashes.clear();
         self.hashes.resize(count, LABEL);
@@ -91,11 +105,7 @@ impl<'c> Refiner<'c> {
             .map(|(at, &value)| (self.fixed(hash::variable_salt(at)).0, self.term(value).0))
             .collect();
         self.object(LABEL, variables);
-
-        let mut colours: Vec<_> = self.classes.class_of.iter().map(|&class| label(class)).collect();
-        self.refine(&mut colours);
-        let twins = self.twins(&colours);
-        hash::mix(hash::ELEMENT, self.least(colours, &twins))
+        self.classes.class_of.iter().map(|&class| label(class)).collect()
     }
 
     fn fixed(&mut self, hash: Hash) -> (usize, bool) {

@@ -12,7 +12,6 @@ use trawl_value::{Failure, FailureKind};
 
 use crate::Outcome;
 use crate::compiled::Compiled;
-use crate::worker::Worker;
 
 /// Bytes for the caches of the worker that evaluates Init again.
 const INIT_MEMORY: usize = 4 << 20;
@@ -73,7 +72,7 @@ impl Compiled {
         }
         let snapshot = Snapshot::read(bytes)?;
         if self.shared.inputs.restore(snapshot.inputs).map_err(Failure::input_changed)? {
-            Worker::new(self, INIT_MEMORY).initial_states(&mut |_| ControlFlow::Continue(()))?;
+            self.initial_states(INIT_MEMORY, &mut |_| ControlFlow::Continue(()))?;
         }
         *self.shared.registers.lock().unwrap_or_else(PoisonError::into_inner) =
             snapshot.registers.into_iter().map(|SavedRegister(key, value)| (key, value)).collect();

@@ -25,12 +25,13 @@ pub struct Group {
 }
 
 impl Group {
-    /// The closure under composition of the set of functions that the node gives. A view needs it listed.
+    /// The closure under composition of the set of functions that the node gives.
     pub fn generated_by<'h>(machine: &mut Machine<'h>, node: NodeId, must_list: bool) -> Res<Self> {
         let (set, span) = (machine.eval(node)?, machine.env.code[node].span);
-        let functions = machine.elements(set)?;
+        let mut functions = Vec::new();
+        add_generators(machine, set, &mut functions)?;
         let mut moved = Vec::<Val>::new();
-        for &function in functions {
+        for &function in &functions {
             let (keys, values) = (function.keys(), function.items());
             let permutes = keys.len() == values.len()
                 && keys.iter().all(|key| key.tag() == TAG_MODEL && values.contains(key));
@@ -93,6 +94,11 @@ impl Group {
         Ok(Self { images, len: members.len(), classes: None })
     }
 
+    /// For a group that is not listed.
+    pub fn refiner(&self) -> Option<Refiner<'_>> {
+        self.classes.as_ref().map(Refiner::new)
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -103,6 +109,25 @@ impl Group {
         let images = if value.tag() == TAG_MODEL { &self.images[value.payload() as usize][..] } else { &[] };
         images.get(permutation).copied().unwrap_or(value)
     }
+}
+
+/// Adds functions that generate the same group as a set of them does. `Permutations(S)` is not built for that.
+fn add_generators<'h>(machine: &mut Machine<'h>, set: Val<'h>, functions: &mut Vec<Val<'h>>) -> Res<()> {
+    machine.check_stack()?;
+    match (set.kind(), set.items()) {
+        (ValueKind::Cup | ValueKind::Union, parts) => {
+            parts.iter().try_for_each(|&part| add_generators(machine, part, functions))?
+        }
+        (ValueKind::Bijections, &[domain, range]) if domain.same(range) => {
+            for at in 0..range.items().len() {
+                let mut images = range.items().to_vec();
+                images.swap(0, at);
+                functions.push(machine.table(Some(domain), &images)?);
+            }
+        }
+        _ => functions.extend(machine.elements(set)?),
+    }
+    Ok(())
 }
 
 /// What a term is salted with.
@@ -129,7 +154,7 @@ pub struct Orbits<'g> {
 
 impl<'g> Orbits<'g> {
     pub fn new(group: &'g Group, bytes: usize) -> Self {
-        let refiner = group.classes.as_ref().map(Refiner::new);
+        let refiner = group.refiner();
         let width = if refiner.is_some() { 1 } else { group.len };
         let most_rows = 1 << (bytes / (width * size_of::<Hash>())).clamp(1, 1 << 16).ilog2();
         let rows = most_rows.min(256);
@@ -178,11 +203,14 @@ impl<'g> Orbits<'g> {
     /// The fingerprint of the orbit of one value.
     pub fn fingerprint_of_value<'h>(&mut self, value: Val<'h>) -> Hash {
         self.start(&[value]);
-        self.fingerprint(&[], &[], &[])
+        self.fingerprint(&[], &[value], &[])
     }
 
     /// Whether every permutation leaves the value as it is.
     pub fn is_symmetric<'h>(&mut self, value: Val<'h>) -> bool {
+        if let Some(refiner) = &mut self.refiner {
+            return refiner.is_symmetric(value);
+        }
         self.start(&[value]);
         self.sums.iter().all(|&image| image == self.sums[0])
     }

@@ -46,6 +46,13 @@ impl Group {
     /// Evaluates the view in each image of the current state. Where the view commutes, the result is
     /// that of [`Orbits::fingerprint_of_value`].
     pub fn least_view<'h>(&self, machine: &mut Machine<'h>, view: NodeId) -> Res<Hash> {
+        if let Some(mut refiner) = self.refiner() {
+            // A group is listed unless its view commutes.
+            return machine
+                .eval(view)
+                .and_then(|value| machine.explicit(value))
+                .map(|value| refiner.fingerprint(&[value]));
+        }
         let (mark, mut least) = (machine.arena.mark(), Hash(u64::MAX, u64::MAX));
         let read = machine.env.code.footprint(view).slots().into_iter();
         let state: Vec<_> = read.filter_map(|slot| Some((slot, machine.env.slots[slot as usize]?))).collect();

@@ -11,7 +11,7 @@ use cranelift_module::{FuncId, Module, default_libcall_names};
 use rustc_hash::FxHashMap;
 use trawl_budget::{Budget, Reservation};
 use trawl_interp::{Island, Machine, NativeFn};
-use trawl_ir::{Code, Role};
+use trawl_ir::{Code, NodeId, Role};
 
 use crate::builder::Builder;
 use crate::job::{Assignment, Job, Rest, is_supported};
@@ -53,6 +53,30 @@ impl Drop for NativeCode {
 
 /// Compiles what a search evaluates, within the budget. With `verify`, Cranelift checks each function.
 pub fn compile(code: &Code, budget: &Arc<Budget>, verify: bool) -> Result<NativeCode, CompileError> {
+    compile_with(code, budget, verify, None)
+}
+
+/// Compiles only islands, which take no variable's value for granted: for the values of some nodes, and within
+/// some formulas that the interpreter solves.
+pub fn compile_parts(
+    code: &Code,
+    values: &[NodeId],
+    formulas: &[NodeId],
+    budget: &Arc<Budget>,
+    verify: bool,
+) -> Result<NativeCode, CompileError> {
+    compile_with(code, budget, verify, Some([values, formulas]))
+}
+
+/// The values and formulas of [`compile_parts`].
+type Parts<'a> = Option<[&'a [NodeId]; 2]>;
+
+fn compile_with(
+    code: &Code,
+    budget: &Arc<Budget>,
+    verify: bool,
+    parts: Parts<'_>,
+) -> Result<NativeCode, CompileError> {
     let mut flags = settings::builder();
     for (name, value) in
         [("opt_level", "none"), ("enable_verifier", &verify.to_string()), ("unwind_info", "false")]
@@ -71,20 +95,46 @@ pub fn compile(code: &Code, budget: &Arc<Budget>, verify: bool) -> Result<Native
     let mut native = NativeCode { actions, predicates, islands, executable: Mutex::new(None), memory };
     let mut module = JITModule::new(builder);
     let full = (budget.limit() as usize / 16 / BYTES_PER_INSTRUCTION).clamp(2000, 30_000);
-    let built = native.build(code, &mut module, full);
+    let built = native.build(code, &mut module, full, parts);
     native.executable = Mutex::new(Some(module));
     built.map(|()| native)
 }
 
 impl NativeCode {
-    fn build(&mut self, code: &Code, module: &mut JITModule, full: usize) -> Result<(), CompileError> {
+    fn build(
+        &mut self,
+        code: &Code,
+        module: &mut JITModule,
+        full: usize,
+        parts: Parts<'_>,
+    ) -> Result<(), CompileError> {
         let (mut context, mut scratch) = (module.make_context(), FunctionBuilderContext::new());
         let (mut unit, mut starts) = (Unit::new(code, module, full), FxHashMap::default());
         let (mut kept, mut largest) = (self.memory.bytes(), 0);
         let (roots, actions) = (&code.module.roots, code.module.with_role(Role::Action));
         let mut entries: Vec<Option<FuncId>> = vec![None; roots.len()];
+        let mut define_pending = |unit: &mut Unit<'_>| -> Result<(), CompileError> {
+            while let Some((id, job)) = unit.pending.pop() {
+                context.func.signature = unit.module.declarations().get_function_decl(id).signature.clone();
+                Builder::build(unit, &mut context.func, &mut scratch, &job);
+                largest = largest.max(context.func.dfg.num_insts());
+                self.memory.resize(kept + largest * BYTES_PER_INSTRUCTION)?;
+                unit.module.define_function(id, &mut context).map_err(|error| format!("{error:?}"))?;
+                kept +=
+                    BYTES_PER_FUNCTION + context.compiled_code().map_or(0, |code| code.code_buffer().len());
+                unit.module.clear_context(&mut context);
+            }
+            Ok(())
+        };
+        if let Some([values, formulas]) = parts {
+            unit.has_state = false;
+            values.iter().for_each(|&node| unit.compile_value(node));
+            formulas.iter().for_each(|&node| unit.compile_part(node, true));
+            define_pending(&mut unit)?;
+        }
         // Predicates go first, in case not everything is compiled.
-        for at in (actions.end..roots.len()).filter(|&at| roots[at].role.is_hot()).chain(actions.clone()) {
+        let hot = (actions.end..roots.len()).filter(|&at| roots[at].role.is_hot()).chain(actions.clone());
+        for at in hot.filter(|_| parts.is_none()) {
             let node = roots[at].node;
             let start = || Job::Generate(Rest::of(node), Assignment::of_step(code.module.variables.len()));
             let job = match roots[at].role {
@@ -97,16 +147,7 @@ impl NativeCode {
             if roots[at].role == Role::View {
                 unit.islands.extend(entries[at].map(|id| (id, Job::Value(node))));
             }
-            while let Some((id, job)) = unit.pending.pop() {
-                context.func.signature = unit.module.declarations().get_function_decl(id).signature.clone();
-                Builder::build(&mut unit, &mut context.func, &mut scratch, &job);
-                largest = largest.max(context.func.dfg.num_insts());
-                self.memory.resize(kept + largest * BYTES_PER_INSTRUCTION)?;
-                unit.module.define_function(id, &mut context).map_err(|error| format!("{error:?}"))?;
-                kept +=
-                    BYTES_PER_FUNCTION + context.compiled_code().map_or(0, |code| code.code_buffer().len());
-                unit.module.clear_context(&mut context);
-            }
+            define_pending(&mut unit)?;
         }
 
         drop((context, scratch));

@@ -98,10 +98,48 @@ impl Builder<'_, '_> {
         self.meet(done)
     }
 
+    /// Whether a set has a form that may give it very many elements.
+    fn may_be_huge(&self, set: NodeId) -> bool {
+        match &self.code[set].op {
+            Op::Lazy(_, body) | Op::Counted(_, body) => self.may_be_huge(*body),
+            Op::Memo(memo) => self.may_be_huge(memo.body),
+            Op::Builtin(builtin, _) => builtin.name == "kSubset",
+            op => matches!(op, Op::Unary(Unary::Subsets, _) | Op::Binary(Binary::Functions, ..)),
+        }
+    }
+
+    /// [`Self::walk`] over a set, with a total that is no object. One that may be huge is built a batch at a time.
+    fn walk_set(
+        &mut self,
+        domain: NodeId,
+        (slot, cost): (Slot, u32),
+        total: Value,
+        round: impl FnOnce(&mut Self, Value, Block),
+    ) -> Value {
+        if !self.may_be_huge(domain) {
+            let run = self.run(domain);
+            return self.walk(run, slot, (cost, None), total, round);
+        }
+        let (set, mark, zero) = (self.value(domain), self.heap_top(), self.number(0));
+        let (head, done, end) = (self.junction(), self.junction(), self.buffer(1));
+        let passed = self.b.append_block_param(head, I64);
+        self.b.ins().jump(head, &[total.into(), zero.into()]);
+        let (total, place) = (self.meet(head), self.at(end));
+        let run = WordRange(self.call(runtime::batch as _, &[set, passed, mark, place]), self.get(end, 0));
+        let bytes = self.b.ins().isub(run.1, run.0);
+        let is_last = self.is(bytes, 0);
+        self.deliver_when(is_last, done, total);
+        let total = self.walk(run, slot, (cost, None), total, round);
+        let count = self.b.ins().ushr_imm_u(bytes, 3);
+        let passed = self.b.ins().iadd(passed, count);
+        self.b.ins().jump(head, &[total.into(), passed.into()]);
+        self.meet(done)
+    }
+
     /// A loop with no total. `round` ends in a jump to the block that it is given, or leaves the loop.
     pub fn for_each(&mut self, domain: NodeId, slot: Slot, cost: u32, round: impl FnOnce(&mut Self, Block)) {
-        let (run, zero) = (self.run(domain), self.number(0));
-        self.walk(run, slot, (cost, None), zero, |this, _, next| {
+        let zero = self.number(0);
+        self.walk_set(domain, (slot, cost), zero, |this, _, next| {
             let after = this.block();
             round(this, after);
             this.enter(after);
@@ -120,9 +158,9 @@ impl Builder<'_, '_> {
 
     pub fn loop_ways(&mut self, each: &Loop) -> Value {
         let all = each.quantifier == Quantifier::Forall;
-        let (run, start, done) = (self.run(each.domain), self.number(all.into()), self.junction());
+        let (start, done) = (self.number(all.into()), self.junction());
         let total =
-            self.walk(run, each.slot, (self.code[each.body].cost, None), start, |this, total, next| {
+            self.walk_set(each.domain, (each.slot, self.code[each.body].cost), start, |this, total, next| {
                 let none = this.block();
                 let more = if all {
                     this.weigh(each.body, total, none)
@@ -157,10 +195,15 @@ impl Builder<'_, '_> {
                 self.meet(done)
             }
             Quantifier::Count => {
-                let (run, zero) = (self.run(each.domain), self.word(Val::int(0)));
-                self.walk(run, each.slot, (self.code[each.body].cost, None), zero, |this, count, next| {
-                    this.counting(each.body, count, next, |this| this.add(count, 1 << 32));
-                })
+                let zero = self.word(Val::int(0));
+                self.walk_set(
+                    each.domain,
+                    (each.slot, self.code[each.body].cost),
+                    zero,
+                    |this, count, next| {
+                        this.counting(each.body, count, next, |this| this.add(count, 1 << 32));
+                    },
+                )
             }
             _ => self.collecting(each),
         }

@@ -11,6 +11,9 @@ use trawl_value::{Hash, MODEST, Mark, Val, ValueKind};
 const SMALL: std::ops::Range<i32> = -64..4096;
 static SMALL_INTEGERS: LazyLock<Vec<Val<'static>>> = LazyLock::new(|| SMALL.map(Val::int).collect());
 
+/// A set of up to this many elements is one batch.
+const WHOLE_BATCH: u64 = 1024;
+
 /// The address of values that native code has written.
 #[repr(transparent)]
 pub struct Words<'h>(*mut Val<'h>);
@@ -214,6 +217,35 @@ pub extern "C" fn elements<'h>(
 ) -> *const Val<'h> {
     let set = if set.kind() == ValueKind::Set { Some(set) } else { listed(machine, set) };
     set.map_or(std::ptr::null(), |set| span(set.items(), end))
+}
+
+/// The elements of a set after the first `passed`, or some of them. It frees the batches before, above the mark.
+pub extern "C" fn batch<'h>(
+    machine: &mut Machine<'h>,
+    set: Val<'h>,
+    passed: u64,
+    mark: Mark,
+    end: &mut *const Val<'h>,
+) -> *const Val<'h> {
+    // A small set is written out once, and then found in the cache.
+    if set.kind() == ValueKind::Set || machine.size(set).is_none_or(|size| size <= WHOLE_BATCH) {
+        return if passed == 0 { elements(machine, set, end) } else { span(&[], end) };
+    }
+    // SAFETY: the set is older than the mark, and the loop keeps no object from round to round.
+    unsafe { machine.collect(mark, &mut []) };
+    let mut build = || {
+        let (mut cursor, mut items) = (machine.cursor(set)?, Vec::new());
+        if passed == 0 || cursor.skip(passed) {
+            // The first batches are short, since a quantifier may end early.
+            while (items.len() as u64) < passed.clamp(16, 4 * WHOLE_BATCH)
+                && let Some(item) = machine.advance(&mut cursor)?
+            {
+                items.push(item);
+            }
+        }
+        machine.tuple(&items)
+    };
+    build().map_or(std::ptr::null(), |batch| span(batch.items(), end))
 }
 
 pub extern "C" fn peek<'h>(

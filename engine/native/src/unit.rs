@@ -26,6 +26,8 @@ pub struct Unit<'m> {
     pub islands: Vec<(FuncId, Job)>,
     /// The nodes that have been searched for those.
     searched: FxHashSet<(NodeId, bool)>,
+    /// Whether every variable has a value in the current state.
+    pub has_state: bool,
     /// Nodes compiled so far.
     pub nodes: usize,
     /// The instructions at which a function is full. Cranelift's memory grows with the size of a function.
@@ -44,6 +46,7 @@ impl<'m> Unit<'m> {
             pending,
             islands,
             searched,
+            has_state: true,
             nodes: 0,
             full,
         }
@@ -100,7 +103,18 @@ impl<'m> Unit<'m> {
         }
     }
 
-    fn compile_part(&mut self, part: NodeId, counts: bool) {
+    /// Declares a node that the interpreter evaluates whole, whatever its shape.
+    pub fn compile_value(&mut self, node: NodeId) {
+        if self.code.is_pure(node) && self.code[node].cost >= LEAST_ISLAND {
+            let id = self.declare(Job::Value(node));
+            self.islands.push((id, Job::Value(node)));
+        } else {
+            self.compile_within(node, false);
+        }
+    }
+
+    /// Declares a part of what the interpreter runs, or else the largest parts of that.
+    pub fn compile_part(&mut self, part: NodeId, counts: bool) {
         let node = &self.code[part];
         if node.shape == Shape::Generates || !self.code.is_pure(part) {
             self.compile_within(part, counts);

@@ -40,7 +40,7 @@ impl Builder<'_, '_> {
     }
 
     pub fn is_always_set(&self, slot: u32) -> bool {
-        self.bound.contains_key(&slot) || slot < self.code.module.next_state().start
+        self.bound.contains_key(&slot) || (self.unit.has_state && slot < self.code.module.next_state().start)
     }
 
     pub fn read(&mut self, slot: u32) -> Value {

@@ -3,8 +3,10 @@
 
 mod expressions;
 mod forms;
+mod meanings;
 mod protocols;
 mod specs;
 
+pub use meanings::{actions, inductive, memberships};
 pub use protocols::{Protocol, protocol};
 pub use specs::{Constant, Files, constant, constants, spec};

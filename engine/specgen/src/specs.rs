@@ -27,7 +27,7 @@ pub struct Files {
     pub config: String,
 }
 
-fn files(name: &str, body: &str, config: &str) -> Files {
+pub fn files(name: &str, body: &str, config: &str) -> Files {
     let module = format!("---- MODULE {name} ----\n{IMPORTS}\n{PRELUDE}{body}====\n{COUNTER}");
     Files { module, config: format!("{CONSTANTS}\n{config}") }
 }

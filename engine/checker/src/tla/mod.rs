@@ -55,7 +55,7 @@ impl TlaModel {
     }
 
     pub fn check_assumptions(&self) -> Result<(), Fault> {
-        self.inspector().check_assumptions().map_err(Fault)
+        self.compiled.check_assumptions().map_err(Fault)
     }
 
     /// False if there is nothing to search: the configuration names no behaviour.
@@ -222,7 +222,7 @@ impl Model for TlaModel {
         memory: usize,
         sink: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<(), Fault> {
-        Worker::new(&self.compiled, memory).initial_states(sink).map_err(Fault)
+        self.compiled.initial_states(memory, sink).map_err(Fault)
     }
 
     fn snapshot(&self) -> Vec<u8> {

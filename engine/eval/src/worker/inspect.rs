@@ -1,4 +1,4 @@
-//! What is evaluated outside a search: assumptions, postconditions, and expressions over a trace.
+//! What is evaluated outside a search: postconditions, and expressions over a trace.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -15,22 +15,6 @@ use crate::description::action_record;
 pub type TraceState = (Value, Option<u32>);
 
 impl Worker<'_> {
-    /// Fails at the first assumption that is false.
-    pub fn check_assumptions(&mut self) -> Outcome<()> {
-        for &Root { node, name: ref place, .. } in self.model.roots(Role::Assumption) {
-            if !self.machine.test(node).map_err(|Failed| self.machine.take_failure(During::Assumption))? {
-                let message = format!("Assumption {place} is false.");
-                return Err(Box::new(Failure::new(
-                    FailureKind::Assumption,
-                    message,
-                    self.model.code[node].span,
-                )));
-            }
-            self.truncate(0);
-        }
-        Ok(())
-    }
-
     fn require(&mut self, check: &Root) -> Outcome<()> {
         match self.machine.test(check.node) {
             Ok(true) => Ok(()),

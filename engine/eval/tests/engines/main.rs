@@ -2,6 +2,7 @@
 
 mod differential;
 mod footprints;
+mod meanings;
 mod native;
 
 use std::ops::ControlFlow;
@@ -49,7 +50,7 @@ fn compile(program: &Program, engine: Engine) -> Outcome<Arc<Compiled>> {
 /// The initial states, a chunk each.
 fn initial_states(model: &Compiled) -> Outcome<Vec<Vec<u8>>> {
     let (mut reader, mut states) = (Worker::new(model, WORKER_MEMORY), Vec::new());
-    Worker::new(model, WORKER_MEMORY).initial_states(&mut |chunk| {
+    model.initial_states(WORKER_MEMORY, &mut |chunk| {
         states.extend(reader.load(chunk, 1).unwrap().map(|state| saved(&mut reader, state)));
         ControlFlow::Continue(())
     })?;

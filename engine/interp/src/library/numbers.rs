@@ -77,13 +77,6 @@ fn choose<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
     m.big_int(&ways)
 }
 
-/// The number of ways to pick `k` out of `n`, if it fits.
-pub fn binomial(n: usize, k: usize) -> Option<i32> {
-    let Some(left_out) = n.checked_sub(k) else { return Some(0) };
-    (0..k.min(left_out))
-        .try_fold(1, |ways: i32, taken| (ways as usize * (n - taken) / (taken + 1)).try_into().ok())
-}
-
 fn reduce<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
     let mut part = |name| m.field("Reduce", args[0], name).and_then(|part| m.big_integer("Reduce", part));
     let (num, den) = (part("num")?, part("den")?);

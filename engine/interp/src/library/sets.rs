@@ -3,7 +3,7 @@
 use trawl_ir::{Argument, Binary};
 use trawl_value::{Res, Val, Vals, ValueKind};
 
-use super::{Builtin, PURE, folds, numbers, on_operands, on_values};
+use super::{Builtin, PURE, folds, on_operands, on_values};
 use crate::machine::Machine;
 
 pub const FOLDS: &[Builtin] = &[on_operands("_MapThenFold", 5, PURE, folds::chosen)];
@@ -78,20 +78,13 @@ fn quantify<'h>(m: &mut Machine<'h>, args: &[Argument]) -> Res<Val<'h>> {
 }
 
 fn subsets_of_size<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
-    let (base, size) = (m.finite_set("kSubset", args[1])?, m.clamped_integer("kSubset", args[0])?);
-    let Some(size) = usize::try_from(size).ok().filter(|&size| size <= base.len()) else {
-        return m.sorted_set(&[]);
-    };
-    m.check_set_size(numbers::binomial(base.len(), size).map_or(u64::MAX, |count| count as u64))?;
-    let (mut places, mut all): (Vec<usize>, _) = ((0..size).collect(), Vec::new());
-    loop {
-        m.tick()?;
-        all.push(m.sorted_set(&places.iter().map(|&at| base[at]).collect::<Vals>())?);
-        let Some(movable) = (0..size).rfind(|&at| places[at] + size - at < base.len()) else {
-            return m.sorted_set(&all);
-        };
-        let first = places[movable] + 1;
-        places[movable..].iter_mut().zip(first..).for_each(|(place, next)| *place = next);
+    if !args[1].is_set() {
+        return Err(m.expected("kSubset", "a finite set", args[1]));
+    }
+    match m.clamped_integer("kSubset", args[0])? {
+        ..0 => m.sorted_set(&[]),
+        0 => m.sorted_set(&[]).and_then(|empty| m.sorted_set(&[empty])),
+        size => m.listed_if_small(ValueKind::Combinations, &[args[1], Val::int(size)]),
     }
 }
 

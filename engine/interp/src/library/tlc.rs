@@ -122,17 +122,12 @@ fn permutations<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
 
 /// The functions on the domain, or else the sequences, that take each of the sorted elements once.
 pub fn arrangements<'h>(m: &mut Machine<'h>, domain: Option<Val<'h>>, elements: &[Val<'h>]) -> Res<Val<'h>> {
-    m.check_set_size((1..=elements.len() as u64).fold(1, u64::saturating_mul))?;
-    let (mut order, mut all): (Vec<usize>, _) = ((0..elements.len()).collect(), Vec::new());
-    loop {
-        all.push(m.table(domain, &order.iter().map(|&at| elements[at]).collect::<Vals>())?);
-        let Some(pivot) = (1..order.len()).rfind(|&at| order[at - 1] < order[at]) else {
-            return m.sorted_set(&all);
-        };
-        let successor = (pivot..order.len()).rfind(|&at| order[at] > order[pivot - 1]).unwrap_or(pivot);
-        order.swap(pivot - 1, successor);
-        order[pivot..].reverse();
-    }
+    let domain = match domain {
+        Some(domain) => domain,
+        None => m.interval(1, elements.len() as i32).and_then(|indices| m.explicit(indices))?,
+    };
+    let range = m.sorted_set(elements)?;
+    m.listed_if_small(ValueKind::Bijections, &[domain, range])
 }
 
 /// An insertion sort, as TLC's is: the result depends on that for an operator that is not a strict order.

@@ -3,6 +3,7 @@
 use trawl_ir::{Binary, Node, NodeId, Op, Slot, Unary, Update};
 use trawl_value::{Failed, Res, Val, Vals, ValueKind};
 
+use super::postpone::ASSIGN_FIRST;
 use super::{Island, Machine, NativeFn};
 
 impl<'h> Machine<'h> {
@@ -127,9 +128,9 @@ impl<'h> Machine<'h> {
             }
             Op::Enabled(ref bank, action) => {
                 self.frame(bank).fill(None);
-                self.solvable(action, bank.len() as u32).map(Val::bool)
+                self.solvable(action, bank.len() as u32, bank.clone()).map(Val::bool)
             }
-            Op::Compose(..) => self.solvable(id, u32::MAX).map(Val::bool),
+            Op::Compose(..) => self.solvable(id, u32::MAX, 0..0).map(Val::bool),
             Op::Call { routine, ref arguments, is_tail } => {
                 self.call_for_value(routine, arguments, is_tail, Self::eval)
             }
@@ -150,7 +151,7 @@ impl<'h> Machine<'h> {
 
     /// Prepares the slots of a `Let`, `Bind` or `Counted` for its body.
     #[inline(always)]
-    pub(super) fn enter(&mut self, node: &Node) -> Res<()> {
+    pub fn enter(&mut self, node: &Node) -> Res<()> {
         match node.op {
             Op::Let(ref lazies, _) => lazies.iter().for_each(|&slot| self.env.slots[slot as usize] = None),
             Op::Counted(probe, _) => self.env.evaluations[probe as usize] += 1,
@@ -178,8 +179,11 @@ impl<'h> Machine<'h> {
         match (self.env.code.module.variable_at(slot), self.env.failed_argument.clone()) {
             (None, Some(failure)) => self.raise(*failure),
             (variable, _) => self.fail_with_help(
-                format!("The variable {} is read before it has a value.", variable.map_or("here", |(name, _)| name)),
-                "Give it a value in an earlier conjunct, with `=` or `\\in` and the variable alone on the left.",
+                format!(
+                    "The variable {} is read before it has a value.",
+                    variable.map_or("here", |(name, _)| name)
+                ),
+                ASSIGN_FIRST,
             ),
         }
     }

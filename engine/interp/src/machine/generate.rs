@@ -3,21 +3,21 @@
 use std::ops::Range;
 
 use trawl_ir::{Loop, NodeId, Op, Quantifier, Shape, Slot};
-use trawl_value::{Res, Val};
+use trawl_value::{Failed, Res, Val};
 
 use super::Machine;
 
 /// `true` asks for no more solutions.
-type Flow = Res<bool>;
+pub(super) type Flow = Res<bool>;
 
 /// What is left to do once a formula holds.
-type Rest<'r, 'h> = &'r mut dyn FnMut(&mut Machine<'h>) -> Flow;
+pub(super) type Rest<'r, 'h> = &'r mut dyn FnMut(&mut Machine<'h>) -> Flow;
 
 /// How far the search for an action's solutions has got.
 #[derive(Clone, Copy)]
 pub struct Solver {
     /// Variables that have yet to get a value.
-    unassigned: u32,
+    pub(super) unassigned: u32,
     /// The number of ways in which the guards passed so far are true. 0 inside ENABLED, which does not count.
     pub weight: u32,
     /// Intermediate states of `\cdot` that no successor has counted yet.
@@ -27,46 +27,96 @@ pub struct Solver {
     followed: Shape,
     /// Whether this is a further way through a formula that has been followed before.
     pub(super) is_repeat: bool,
+    /// Whether a conjunct that reads a variable too early is put off. Not once an error is on its way out.
+    pub(super) postpones: bool,
+    /// The first of the machine's postponed conjuncts that belongs to this formula.
+    pub(super) first_postponed: u32,
+    /// The first slot that ENABLED assigns, and the one after its last.
+    pub(super) bank: (Slot, Slot),
 }
 
 impl Default for Solver {
     fn default() -> Self {
-        Self { unassigned: 0, weight: 1, intermediate: 0, followed: Shape::Generates, is_repeat: false }
+        Self {
+            unassigned: 0,
+            weight: 1,
+            intermediate: 0,
+            followed: Shape::Generates,
+            is_repeat: false,
+            postpones: false,
+            first_postponed: 0,
+            bank: (0, 0),
+        }
     }
 }
 
 impl<'h> Machine<'h> {
     /// Calls `found` for each way in which the formula gives values to a state's variables, until that returns true.
     pub fn solve(&mut self, node: NodeId, found: Rest<'_, 'h>) -> Flow {
-        self.solve_with(node, self.env.pool.width as u32, 1, found)
+        self.solve_with(node, (self.env.pool.width as u32, 0..0), 1, found)
     }
 
     /// Whether there is any solution, with so many variables to assign.
-    pub(super) fn solvable(&mut self, node: NodeId, unassigned: u32) -> Res<bool> {
-        self.solve_with(node, unassigned, 0, &mut |_| Ok(true))
+    pub(super) fn solvable(&mut self, node: NodeId, unassigned: u32, bank: Range<Slot>) -> Res<bool> {
+        let outer = self.env.postponed.open_query();
+        let found = self.solve_with(node, (unassigned, bank), 0, &mut |_| Ok(true));
+        match (found, self.env.postponed.close_query(outer)) {
+            (Ok(false), Some(undecided)) => Err(self.raise(*undecided)),
+            _ => found,
+        }
     }
 
-    fn solve_with(&mut self, node: NodeId, unassigned: u32, weight: u32, found: Rest<'_, 'h>) -> Flow {
+    fn solve_with(
+        &mut self,
+        node: NodeId,
+        (unassigned, bank): (u32, Range<Slot>),
+        weight: u32,
+        found: Rest<'_, 'h>,
+    ) -> Flow {
         let followed = if self.env.code.footprint(node).effects.are_ordered() {
             Shape::Branches
         } else {
             Shape::Generates
         };
-        let outer = self.env.solver;
-        self.env.solver = Solver { unassigned, weight, followed, is_repeat: false, ..outer };
-        let flow = self.generate(node, found);
+        let (outer, first_postponed) = (self.env.solver, self.env.postponed.len());
+        let (bank, postpones) = ((bank.start, bank.end), true);
+        self.env.solver = Solver {
+            unassigned,
+            weight,
+            followed,
+            is_repeat: false,
+            postpones,
+            first_postponed,
+            bank,
+            ..outer
+        };
+        let flow = self.generate(node, &mut |this| {
+            let flow =
+                if this.env.postponed.len() == first_postponed { found(this) } else { this.settle(found) };
+            flow.inspect_err(|Failed| this.env.solver.postpones = false)
+        });
         self.env.solver = Solver { intermediate: self.env.solver.intermediate, ..outer };
         flow
     }
 
+    /// For a caller that takes an initial predicate conjunct by conjunct, with [`Self::generate`]. None is put off.
+    pub fn start_solving(&mut self) {
+        self.env.solver = Solver { unassigned: self.env.pool.width as u32, ..Solver::default() };
+    }
+
     /// Calls `rest` for each solution. Variables are without a value again afterwards.
     #[inline(always)]
-    fn generate(&mut self, node: NodeId, rest: Rest<'_, 'h>) -> Flow {
+    pub fn generate(&mut self, node: NodeId, rest: Rest<'_, 'h>) -> Flow {
         if self.is_followed(node) {
-            return self.generate_operation(node, rest).map_err(|_| self.unwind_at(node));
+            let flow = self.generate_operation(node, rest).map_err(|_| self.unwind_at(node));
+            return flow.or_else(|Failed| self.postpone(node, rest));
         }
         let outer = self.env.solver.weight;
-        let flow = if self.guard(node)? { rest(self) } else { Ok(false) };
+        let flow = match self.guard(node) {
+            Ok(true) => rest(self),
+            Ok(false) => Ok(false),
+            Err(Failed) => self.postpone(node, rest),
+        };
         self.env.solver.weight = outer;
         flow
     }
@@ -84,9 +134,35 @@ impl<'h> Machine<'h> {
         if self.node(node).shape == Shape::Test || unassigned == 0 || weight == 0 {
             return self.test(node);
         }
-        let ways = self.ways(node)?;
+        let ways = self.ways(node).or_else(|Failed| self.as_plain_test(node))?;
         self.env.solver.weight = weight.saturating_mul(ways.max(1));
         Ok(ways > 0)
+    }
+
+    /// Counting the ways of a guard has failed. That is no error if an earlier disjunct or witness decides it.
+    #[cold]
+    fn as_plain_test(&mut self, node: NodeId) -> Res<u32> {
+        if self.is_undefined() { self.test(node).map(u32::from) } else { Err(Failed) }
+    }
+
+    /// Generates one disjunct, or the body of `\E` for one element. Once one has held without assigning, the whole
+    /// is true, so a later one need have no value.
+    #[inline]
+    fn alternative(&mut self, [whole, node]: [NodeId; 2], holds: &mut bool, rest: Rest<'_, 'h>) -> Flow {
+        let progress = |this: &Self| (this.env.solver.unassigned, this.env.postponed.len());
+        let (before, postpones, mut may_fail) = (progress(self), self.env.solver.postpones, *holds);
+        let flow = self.generate(node, &mut |this| {
+            *holds |= progress(this) == before;
+            this.env.postponed.conjuncts[before.1 as usize..]
+                .iter_mut()
+                .for_each(|each| each.choice = Some(whole));
+            rest(this).inspect_err(|Failed| may_fail = false)
+        });
+        if flow.is_err() && may_fail && self.is_undefined() {
+            self.env.solver.postpones = postpones;
+            return Ok(false);
+        }
+        flow
     }
 
     fn generate_operation(&mut self, id: NodeId, rest: Rest<'_, 'h>) -> Flow {
@@ -95,8 +171,9 @@ impl<'h> Machine<'h> {
             _ if node.shape == Shape::Branches => self.follow_branches(id, rest),
             Op::And(ref all) => self.conjoin(all, rest),
             Op::Or(ref all) => {
+                let mut holds = false;
                 for &each in all {
-                    if self.generate(each, rest)? {
+                    if self.alternative([id, each], &mut holds, rest)? {
                         return Ok(true);
                     }
                 }
@@ -128,8 +205,10 @@ impl<'h> Machine<'h> {
             Op::Loop(ref each) => {
                 let domain = self.eval(each.domain)?;
                 if each.quantifier == Quantifier::Exists {
-                    let found =
-                        self.each(each.slot, domain, &mut [], |this, _, _| this.generate(each.body, rest))?;
+                    let mut holds = false;
+                    let found = self.each(each.slot, domain, &mut [], |this, _, _| {
+                        this.alternative([id, each.body], &mut holds, rest)
+                    })?;
                     return Ok(found.is_some());
                 }
                 let mut elements = self.elements(domain)?.to_vec();
@@ -181,7 +260,7 @@ impl<'h> Machine<'h> {
 
     /// Runs something while the variable counts as assigned, and then takes its value away.
     #[inline]
-    fn assigning(&mut self, variable: Slot, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    pub fn assigning(&mut self, variable: Slot, run: impl FnOnce(&mut Self) -> Flow) -> Flow {
         self.env.solver.unassigned -= 1;
         let flow = run(self);
         self.env.solver.unassigned += 1;
@@ -203,7 +282,7 @@ impl<'h> Machine<'h> {
                 return Ok(false);
             }
         }
-        let ways = self.ways(node)?;
+        let ways = self.ways(node).or_else(|Failed| self.as_plain_test(node))?;
         self.repeat(u32::from(is_query)..ways, rest)
     }
 
@@ -233,10 +312,11 @@ impl<'h> Machine<'h> {
                     self.generate(first, &mut |this| this.conjoin(others, rest))
                 };
             }
-            if !self.guard(first)? {
-                break Ok(false);
+            match self.guard(first) {
+                Ok(true) => all = others,
+                Ok(false) => break Ok(false),
+                Err(Failed) => break self.postpone(first, &mut |this| this.conjoin(others, rest)),
             }
-            all = others;
         };
         self.env.solver.weight = outer;
         flow
@@ -254,16 +334,20 @@ impl<'h> Machine<'h> {
 
     fn compose(&mut self, middle: &Range<Slot>, first: NodeId, second: NodeId, rest: Rest<'_, 'h>) -> Flow {
         let outer = std::mem::replace(&mut self.env.solver.unassigned, middle.len() as u32);
+        // The second action starts from what the first has assigned, so the first can put nothing off.
+        let mut postpones = std::mem::take(&mut self.env.solver.postpones);
         self.frame(middle).fill(None);
         let flow = self.generate(first, &mut |this| {
             let solver = &mut this.env.solver;
             solver.intermediate = solver.intermediate.saturating_add(solver.weight);
             let inner = std::mem::replace(&mut solver.unassigned, outer);
+            solver.postpones = postpones;
             let flow = this.generate(second, rest);
+            postpones = std::mem::take(&mut this.env.solver.postpones);
             this.env.solver.unassigned = inner;
             flow
         });
-        self.env.solver.unassigned = outer;
+        (self.env.solver.unassigned, self.env.solver.postpones) = (outer, postpones);
         flow
     }
 

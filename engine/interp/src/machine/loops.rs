@@ -1,12 +1,16 @@
 //! Quantifiers and the constructors that bind a name.
 
 use trawl_ir::{Deferral, Loop, Quantifier, Slot};
-use trawl_value::{Failed, Failure, Res, Val, Vals, ValueKind};
+use trawl_value::{Failed, Failure, MODEST, Res, Val, Vals, ValueKind};
 
 use super::Machine;
 
 /// The images of a set lose their duplicates once there are this many, and again as they multiply.
 const MANY_IMAGES: usize = 1 << 16;
+/// A set that an operator could leave as a form is written out if it has no more elements than this.
+const FEW: u64 = 64;
+/// A constant filter is written out once, which repays going through a set of up to this many elements.
+const LARGEST_FILTERED: u64 = 1 << 24;
 
 impl<'h> Machine<'h> {
     /// Calls `round` with the slot set to each element, until it returns true. Returns that element.
@@ -70,10 +74,12 @@ impl<'h> Machine<'h> {
         // TLC writes out these, and defers the others, bar in a constant.
         let is_listed =
             matches!(domain.kind(), ValueKind::Set | ValueKind::Interval) && each.deferral == Deferral::Never;
-        let has_effects = || self.env.code.footprint(each.body).effects.are_ordered() && !self.env.is_folding;
+        let (code, is_modest) = (self.env.code, self.is_modest(domain));
+        let has_effects = code.footprint(each.body).effects.are_ordered();
+        let is_listed = is_listed && (is_modest || (has_effects && each.quantifier == Quantifier::Filter));
         if each.deferral == Deferral::Always
-            || (!is_listed && has_effects())
-            || !(self.is_modest(domain) || (is_listed && each.quantifier == Quantifier::Filter))
+            || (!is_listed && has_effects && !self.env.is_folding)
+            || !(is_modest || is_listed || self.repays_writing_out(each, domain))
         {
             return self.closure(each, domain);
         }
@@ -87,6 +93,24 @@ impl<'h> Machine<'h> {
             }
             result => result,
         }
+    }
+
+    /// Whether to write out a filter of a large set, which may be enumerated many times.
+    fn repays_writing_out(&self, each: &Loop, domain: Val<'h>) -> bool {
+        let code = self.env.code;
+        let is_constant = code.footprint(each.domain).is_closed()
+            && !code.footprint(each.body).reads_any(|&slot| slot != each.slot);
+        let most = if is_constant { LARGEST_FILTERED } else { self.max_set_size() as u64 };
+        each.quantifier == Quantifier::Filter
+            && matches!(domain.kind(), ValueKind::Interval | ValueKind::Combinations | ValueKind::Bijections)
+            && self.size(domain).is_some_and(|size| size <= most)
+    }
+
+    /// A set in this form, or written out if that costs little or is done once, for a constant.
+    pub(crate) fn listed_if_small(&mut self, kind: ValueKind, items: &[Val<'h>]) -> Res<Val<'h>> {
+        let (set, most) = (self.symbolic(kind, items)?, if self.env.is_folding { MODEST } else { FEW });
+        let most = most.min(self.max_set_size() as u64);
+        if self.size(set).is_some_and(|size| size <= most) { self.explicit(set) } else { Ok(set) }
     }
 
     fn images(&mut self, each: &Loop, domain: Val<'h>) -> Res<Vals<'h>> {

@@ -7,8 +7,10 @@ mod generate;
 mod loops;
 mod memo;
 mod operators;
+mod postpone;
 mod successors;
 mod thunks;
+mod witness;
 
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
@@ -18,6 +20,7 @@ pub use builtins::Builtin;
 pub(crate) use builtins::Run;
 pub use generate::Solver;
 pub use memo::{Site, memo_key};
+use postpone::Postponed;
 use thunks::Cells;
 use trawl_ir::{Code, Node, NodeId, Slot};
 use trawl_syntax::Span;
@@ -73,6 +76,7 @@ pub struct Env<'h> {
     /// Why the latest argument that was evaluated ahead of its use failed.
     failed_argument: Option<Box<Failure>>,
     cells: Cells<'h>,
+    postponed: Postponed<'h>,
     /// The states that this thread holds.
     pub pool: Pool<'h>,
     /// What the TLC module's operators may ask about the search.
@@ -165,6 +169,7 @@ impl<'h> Machine<'h> {
             held: Vec::new(),
             failed_argument: None,
             cells: Cells::default(),
+            postponed: Postponed::default(),
             pool: Pool::new(if is_folding { 0 } else { module.variables.len() }),
             context: Context::default(),
             overwritten: BTreeMap::new(),

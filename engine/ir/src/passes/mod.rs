@@ -3,6 +3,8 @@
 //! To add one, write a `fn(&mut Code)` in a file of its own, list it in [`pipeline`], and give it a snapshot in
 //! this crate's `tests/passes.rs`.
 
+mod equations;
+mod filters;
 mod lazies;
 mod memoise;
 mod probes;
@@ -29,7 +31,9 @@ pub fn pipeline(optimise: bool, profile: bool) -> Vec<Pass> {
     let sweep = Pass { name: "sweep", run: sweep::run };
     let analyse = Pass { name: "analyse", run: |code| code.analysis.complete(&code.module) };
     let all = [
+        (true, Pass { name: "orient-equations", run: equations::run }),
         (true, analyse),
+        (true, Pass { name: "defer-filters", run: filters::run }),
         (optimise, Pass { name: "inline-lazies", run: lazies::run }),
         (true, Pass { name: "tail-calls", run: tail_calls::run }),
         (optimise, Pass { name: "memoise", run: memoise::run }),

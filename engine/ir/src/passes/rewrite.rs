@@ -17,6 +17,17 @@ impl Code {
         }
     }
 
+    /// Replaces each node that is in use, after its operands.
+    pub(super) fn map_nodes(&mut self, mut map: impl FnMut(&mut Self, NodeId) -> NodeId) {
+        // Operands come first, so one sweep by index sees each of them replaced.
+        let mut replaced: Vec<NodeId> = Vec::new();
+        for (id, uses) in self.module.ids().zip(self.module.uses()) {
+            let node = (uses > 0).then(|| self.map_operands(id, |_, operand| replaced[operand.index()]));
+            replaced.push(node.map_or(id, |node| map(self, node)));
+        }
+        self.map_entries(|_, node, _| replaced[node.index()]);
+    }
+
     /// The node with each operand mapped, which is the node itself if none changes.
     pub(super) fn map_operands(
         &mut self,

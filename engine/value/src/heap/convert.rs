@@ -181,7 +181,9 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     fn export_symbolic(&mut self, value: Val<'h>, levels: usize, export: &mut Export) -> Value {
         let small = match value.kind() {
             ValueKind::Interval | ValueKind::BigInterval => false,
-            ValueKind::Lambda | ValueKind::Override | ValueKind::Listed => self.is_modest(value),
+            ValueKind::Lambda | ValueKind::Override | ValueKind::Listed | ValueKind::Bijections => {
+                self.is_modest(value)
+            }
             _ => self.size_bound(value).is_some_and(|size| size < PRINTED_ELEMENTS),
         };
         // Writing out may fail, and that failure's message must not try it again.
@@ -209,6 +211,9 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             (ValueKind::Interval | ValueKind::BigInterval, _) => join(&parts, ".."),
             (ValueKind::Sequences, [base]) => format!("Seq({base})"),
             (ValueKind::Subsets, [base]) => format!("SUBSET ({base})"),
+            (ValueKind::Combinations, [base, size]) => format!("kSubset({size}, {base})"),
+            (ValueKind::Bijections, [domain, range]) if domain == range => format!("Permutations({range})"),
+            (ValueKind::Bijections, [_, range]) => format!("SetToSeqs({range})"),
             (ValueKind::Functions, _) => format!("[{}]", join(&parts, " -> ")),
             (ValueKind::Product, [Value::Tuple(axes)]) => format!("({})", join(axes, " \\X ")),
             (ValueKind::Product, [Value::Record(fields)]) => {

@@ -171,6 +171,14 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
                 let product = product * self.exact_size(axis)?;
                 self.allow_bits(product.bits()).map(|()| product)
             }),
+            (_, ValueKind::Combinations | ValueKind::Bijections) => {
+                let (all, is_ordered) = (self.exact_size(items[0])?, set.kind() == ValueKind::Bijections);
+                let chosen = if is_ordered { items[0].items().len() as u32 } else { items[1].payload() };
+                (0..chosen).try_fold(BigInt::one(), |ways, taken| {
+                    let ways = ways * (&all - taken) / if is_ordered { 1 } else { taken + 1 };
+                    self.tick().and_then(|()| self.allow_bits(ways.bits())).map(|()| ways)
+                })
+            }
             _ => Err(self.expected("Cardinality", "a set that is small enough to count", set)),
         }
     }

@@ -11,6 +11,25 @@ const SCANNED: usize = 32;
 /// Above this many, the position at which the value was last found is tried first.
 const GUESSED: usize = 6;
 
+/// Whether it shows in how two sets are made that the first is a subset of the second.
+fn is_part_by_form<'h>(part: Val<'h>, whole: Val<'h>) -> bool {
+    use ValueKind::{
+        Bijections, Cap, Combinations, Cup, Filter, Functions, Integers, Minus, Naturals, Sequences, Subsets,
+    };
+    let within = |part, whole| trawl_syntax::deeper(|| is_part_by_form(part, whole));
+    match (part.kind(), whole.kind(), part.items(), whole.items()) {
+        _ if part.is_set() && part.same(whole) => true,
+        (Naturals, Integers, ..) => true,
+        (Filter | Minus, _, [base, ..], _) => within(*base, whole),
+        (Cap, _, parts, _) => parts.iter().any(|&part| within(part, whole)),
+        (Cup, _, parts, _) => parts.iter().all(|&part| within(part, whole)),
+        (_, Cup, _, wholes) => wholes.iter().any(|&whole| within(part, whole)),
+        (Subsets | Combinations, Subsets, [a, ..], [b]) | (Sequences, Sequences, [a], [b]) => within(*a, *b),
+        (Functions | Bijections, Functions, [from, a], [same, b]) => from.same(*same) && within(*a, *b),
+        _ => false,
+    }
+}
+
 impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     /// The set of these items, which come in any order.
     pub fn set(&mut self, items: &mut [Val<'h>]) -> Res<Val<'h>> {
@@ -110,6 +129,9 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
                 ValueKind::Interval | ValueKind::BigInterval | ValueKind::Naturals | ValueKind::Integers,
             ) => Ok(self.member(part.items()[0], whole)? && self.member(part.items()[1], whole)?),
             (ValueKind::Subsets, ValueKind::Subsets) => self.subset(part.items()[0], whole.items()[0]),
+            _ if self.size_bound(part).is_none_or(|size| size > MODEST) && is_part_by_form(part, whole) => {
+                Ok(true)
+            }
             _ => {
                 let (mut cursor, mark) = (self.cursor(part)?, self.arena.mark());
                 while let Some(item) = self.advance(&mut cursor)? {
@@ -176,8 +198,11 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     /// `a \cup b`
     pub fn cup(&mut self, a: Val<'h>, b: Val<'h>) -> Res<Val<'h>> {
         let what = "take the union of";
-        let (Some(a), Some(b)) = (self.listed(what, a)?, self.listed(what, b)?) else {
-            return self.symbolic(ValueKind::Cup, &[a, b]);
+        let (a, b) = match (self.listed(what, a)?, self.listed(what, b)?) {
+            (Some(a), Some(b)) => (a, b),
+            // As in TLC, a listed operand is looked at first.
+            (None, Some(_)) => return self.symbolic(ValueKind::Cup, &[b, a]),
+            _ => return self.symbolic(ValueKind::Cup, &[a, b]),
         };
         let (large, small) = if a.items().len() < b.items().len() { (b, a) } else { (a, b) };
         let (mut rest, mut sum, mut merged) = (large.items(), large.hash(), Vals::new());

@@ -3,8 +3,9 @@
 use trawl_syntax::deeper;
 
 use super::build::counts_from_one;
+use super::cursor::binomial;
 use super::{Evaluator, Heap, MODEST, Vals, integers};
-use crate::failure::{Failed, Res};
+use crate::failure::{Failed, FailureKind, Res};
 use crate::word::{Hash, Val, ValueKind};
 
 /// TLC builds `SUBSET S` whatever its limit on the size of sets.
@@ -16,6 +17,25 @@ const WRITTEN_OUT: Hash = Hash(0x8e79_dcb0_603a_180e, 0x6c9e_0e8b_b01e_8a3e);
 
 fn power(base: u64, exponent: u64) -> u64 {
     base.saturating_pow(exponent.min(64) as u32)
+}
+
+/// Whether a value is of the kind that a set holds, as far as that shows at once.
+fn fits(value: Val, set: Val) -> bool {
+    match set.kind() {
+        ValueKind::Interval | ValueKind::BigInterval | ValueKind::Naturals | ValueKind::Integers => {
+            value.is_integer()
+        }
+        ValueKind::Strings => value.is_string(),
+        ValueKind::Sequences | ValueKind::Functions | ValueKind::Product | ValueKind::Bijections => {
+            value.is_function() || value.is_string()
+        }
+        ValueKind::Subsets | ValueKind::Combinations => value.is_set(),
+        ValueKind::Set => set
+            .items()
+            .last()
+            .is_some_and(|last| (last.tag(), last.is_set()) == (value.tag(), value.is_set())),
+        _ => set.is_set(),
+    }
 }
 
 impl<'h, E: Evaluator<'h>> Heap<'h, E> {
@@ -40,6 +60,11 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
                 Some(u64::try_from(high - low + 1).unwrap_or(u64::MAX))
             }
             ValueKind::Subsets => Some(power(2, of(0)?)),
+            ValueKind::Combinations => {
+                // A size that has saturated stays so.
+                of(0).map(|all| if all == u64::MAX { all } else { binomial(all, items[1].payload().into()) })
+            }
+            ValueKind::Bijections => Some((1..=of(0)?.min(32)).fold(1, u64::saturating_mul)),
             ValueKind::Functions => {
                 of(0).and_then(|keys| Some(if keys == 0 { 1 } else { power(of(1)?, keys) }))
             }
@@ -172,20 +197,8 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
 
     fn test_membership(&mut self, value: Val<'h>, set: Val<'h>) -> Res<bool> {
         let items = set.items();
-        let fits = match set.kind() {
-            ValueKind::Interval | ValueKind::BigInterval | ValueKind::Naturals | ValueKind::Integers => {
-                value.is_integer()
-            }
-            ValueKind::Strings => value.is_string(),
-            ValueKind::Sequences | ValueKind::Functions | ValueKind::Product => {
-                value.is_function() || value.is_string()
-            }
-            ValueKind::Subsets => value.is_set(),
-            _ => set.is_set(),
-        };
-        if !fits {
-            let foreign =
-                self.model_type(value) == Some(None) && set.is_set() && set.kind() != ValueKind::Subsets;
+        if !fits(value, set) {
+            let foreign = self.model_type(value) == Some(None) && set.is_set();
             return if foreign { Ok(false) } else { Err(self.cannot_test(value, set)) };
         }
         self.check_stack()?;
@@ -200,24 +213,49 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
                 let function = self.tabulated("\\in", value)?;
                 self.member_of_functions(function, set)
             }
-            ValueKind::Cup | ValueKind::Union | ValueKind::Listed => {
-                for &item in items {
-                    if if set.kind() == ValueKind::Listed {
-                        self.equal(value, item)
-                    } else {
-                        self.member(value, item)
-                    }? {
-                        return Ok(true);
-                    }
-                }
-                Ok(false)
+            ValueKind::Combinations => {
+                Ok(self.subset(value, items[0])? && self.cardinality(value)? == items[1])
             }
+            ValueKind::Bijections => {
+                let function = self.tabulated("\\in", value)?;
+                Ok(self.member_of_functions(function, set)?
+                    && self.set(&mut Vals::from_slice(function.items()))?.items().len()
+                        == function.items().len())
+            }
+            ValueKind::Cup | ValueKind::Union => self.member_of_union(value, items),
+            ValueKind::Listed => items
+                .iter()
+                .map(|&item| self.equal(value, item))
+                .find(|same| *same != Ok(false))
+                .unwrap_or(Ok(false)),
             ValueKind::Cap => Ok(self.member(value, items[0])? && self.member(value, items[1])?),
             ValueKind::Minus => Ok(self.member(value, items[0])? && !self.member(value, items[1])?),
             ValueKind::Filter => Ok(self.member(value, items[0])?
                 && E::call_closure(self, set, value).and_then(|is| self.truth(is))?),
             _ => Ok(true),
         }
+    }
+
+    /// What is in one of the sets is in their union, though it may not be comparable with the elements of another.
+    fn member_of_union(&mut self, value: Val<'h>, sets: &[Val<'h>]) -> Res<bool> {
+        let mut failure = None;
+        // An error costs its message, so the sets that would raise one come last.
+        for is_likely in [true, false] {
+            for &set in sets.iter().filter(|&&set| fits(value, set) == is_likely) {
+                match self.member(value, set) {
+                    Ok(false) => {}
+                    Err(Failed) if self.is_undefined() => failure = failure.or(self.failure.take()),
+                    answer => return answer,
+                }
+            }
+        }
+        failure.map_or(Ok(false), |failure| Err(self.raise(*failure)))
+    }
+
+    /// Whether the pending failure says only that an expression has no value, which may not matter.
+    pub fn is_undefined(&self) -> bool {
+        !self.is_fatal()
+            && self.failure.as_ref().is_some_and(|failure| matches!(failure.kind, FailureKind::Error(_)))
     }
 
     fn member_of_functions(&mut self, function: Val<'h>, set: Val<'h>) -> Res<bool> {

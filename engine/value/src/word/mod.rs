@@ -94,6 +94,10 @@ pub enum ValueKind {
     BigInt,
     /// An `Interval` of which an end is a `BigInt`.
     BigInterval,
+    /// `[base, k]`: the subsets with k elements, where k is positive.
+    Combinations,
+    /// `[domain, range]`: the bijections between two `Set`s of one size.
+    Bijections,
     /// Not an object.
     Immediate,
 }

@@ -1,0 +1,22 @@
+\* expect verdict: ok
+\* expect distinct: 3
+---- MODULE EnabledWithFreeVariables ----
+EXTENDS Integers, Sequences, FiniteSets, FiniteSetsExt, TLC
+VARIABLES n, marks
+vars == <<n, marks>>
+Init == n = 0 /\ marks = <<0, 0>>
+Count == n < 2 /\ n' = n + 1
+Next == Count /\ UNCHANGED marks
+Inv == /\ (ENABLED <<Count>>_vars) <=> n < 2
+       /\ ENABLED <<n' = n>>_vars
+       /\ ENABLED <<n' = n>>_(n + marks[2])
+       /\ (ENABLED (n > 0 /\ UNCHANGED (n * marks[1]))) <=> n > 0
+       /\ ENABLED (n' \in Nat /\ n' > n + 40)
+       /\ ~ENABLED (n' < 0 /\ n' \in 0..n)
+       /\ ENABLED (marks'[1] = 7)
+Spec == Init /\ [][Next]_vars /\ WF_vars(Count)
+Ends == <>(n = 2)
+====
+---- CONFIG EnabledWithFreeVariables ----
+SPECIFICATION Spec INVARIANT Inv PROPERTY Ends CHECK_DEADLOCK FALSE
+====
