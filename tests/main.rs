@@ -10,6 +10,7 @@ mod formats;
 mod imports;
 mod ir;
 mod java;
+mod kept;
 mod library;
 mod limits;
 mod modules;

@@ -29,7 +29,9 @@ pub enum Command {
     Simulate(Box<Simulate>),
     /// Go on with a stopped run, or print the result of a finished one
     Resume(Box<Resume>),
-    /// Deal a cluster's stopped run out to more or fewer hosts
+    /// Count and list the kept states that satisfy an expression
+    Query(Box<crate::commands::query::Query>),
+    /// Deal a stopped run out to more or fewer hosts
     Deal(Deal),
     /// Check a CTL formula over a TLA+ model or a Kripke structure
     Ctl(Box<Ctl>),
@@ -229,7 +231,10 @@ pub struct Check {
     /// Write the state graph to a .dot, .graphml or .jsonl file, on one worker
     #[arg(long, value_name = "FILE")]
     pub dump: Option<PathBuf>,
-    /// Discard an unfinished run and start over
+    /// Keep the reachable states, for `trawl query` and for checking new invariants without a search
+    #[arg(long, conflicts_with_all = ["depth_first", "hosts"])]
+    pub keep_states: bool,
+    /// Discard an unfinished run, and search from the start
     #[arg(long)]
     pub fresh: bool,
     /// Check once for each value, as in N=2..6 or 'Procs={a},{a, b}' (repeatable)

@@ -46,6 +46,7 @@ fn run(words: &[OsString]) -> u8 {
         Command::Test(test) => commands::batch::test(&test, json),
         Command::Simulate(simulate) => commands::check::simulate(&simulate, json),
         Command::Resume(resume) => commands::check::resume(*resume, json),
+        Command::Query(query) => commands::query::query(&query, json),
         Command::Deal(deal) => commands::check::deal(&deal, json),
         Command::Report(report) => commands::runs::report(report, json),
         Command::Ctl(ctl) => commands::ctl::ctl(*ctl, json),

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use trawl_budget::{Budget, Reservation};
 
 use crate::format::{
-    self, CHECKPOINT, LOG_SUFFIX, LOGS, Manifest, PAGES, PREPARED, Position, SPARE, log_file_name,
+    self, CHECKPOINT, KEPT_LOG, LOG_SUFFIX, LOGS, Manifest, PAGES, PREPARED, Position, SPARE, log_file_name,
 };
 use crate::limits::Limits;
 use crate::log::Log;
@@ -28,6 +28,8 @@ pub struct Store {
     pub analysis: Log,
     /// A cluster's parent links.
     pub lineage: Log,
+    /// The states that outlast the search, if it keeps them.
+    pub kept: Log,
 }
 
 /// What a run directory held.
@@ -46,7 +48,7 @@ pub struct PendingCheckpoint(Vec<u8>);
 
 /// Where the logs end that expanding a state adds to.
 #[derive(Clone, Copy)]
-pub struct LogEnds([Position; 3]);
+pub struct LogEnds([Position; 4]);
 
 impl Store {
     /// Reserves the buffers and the least table. Call [`Seen::restore`] before using it.
@@ -59,9 +61,11 @@ impl Store {
         let reserve =
             (space.total / 32).min(512 << 20) + (plan.queue + (8 + plan.threads) * plan.buffer) as u64;
         let files = Arc::new(FileRegistry::new(dir.clone(), reserve, limits));
+        let mut kept = format::Log::default();
         let (logs, seen, found) = match read_manifest(dir)? {
             Some((manifest, fault)) => {
                 recover(&files, &manifest, plan.floor().cache)?;
+                kept = manifest.kept;
                 (
                     manifest.logs,
                     (manifest.seen, manifest.first_coded_run),
@@ -81,9 +85,10 @@ impl Store {
         let [keys, is_new, chunks, links, graph, analysis, lineage] = std::array::from_fn(|at| {
             Log::new(files.clone(), LOGS[at], plan.sizes(allowances[at]), logs[at].clone(), true)
         });
+        let kept = Log::new(files.clone(), KEPT_LOG, plan.sizes(0), kept, true);
         let queue = Queue { chunks, links, compress_from: plan.queue as u64 / 4 };
         let seen = Seen::new(files.clone(), plan, budget, seen, keys, is_new)?;
-        Ok((Self { files, plan, _memory: memory, queue, graph, analysis, lineage }, seen, found))
+        Ok((Self { files, plan, _memory: memory, queue, graph, analysis, lineage, kept }, seen, found))
     }
 
     /// The plan, as fitted to the disk and the limits.
@@ -113,8 +118,8 @@ impl Store {
         (proved, self.files.expected_new.load(Relaxed).saturating_sub(proved))
     }
 
-    fn logs_of_expansion(&self) -> [&Log; 3] {
-        [&self.queue.chunks, &self.queue.links, &self.graph]
+    fn logs_of_expansion(&self) -> [&Log; 4] {
+        [&self.queue.chunks, &self.queue.links, &self.graph, &self.kept]
     }
 
     /// The point that [`Self::truncate`] can go back to.
@@ -122,7 +127,7 @@ impl Store {
         LogEnds(self.logs_of_expansion().map(Log::end))
     }
 
-    /// Drops the chunks, links and graph since `ends`. No checkpoint may have been taken since, no other thread
+    /// Drops the chunks, links, graph and kept states since `ends`. No checkpoint may have been taken since, no other thread
     /// may be using them, and no [`Reader`](crate::Reader) of theirs may be used again.
     pub fn truncate(&self, ends: LogEnds) -> Result<()> {
         self.logs_of_expansion().into_iter().zip(ends.0).try_for_each(|(log, end)| log.truncate(end))
@@ -141,8 +146,9 @@ impl Store {
         let (chunks, links) = (self.queue.chunks.flush()?, self.queue.links.flush()?);
         let logs =
             [keys, is_new, chunks, links, self.graph.flush()?, self.analysis.flush()?, self.lineage.flush()?];
+        let kept = self.kept.flush()?;
         let (next_id, peak_bytes) = (self.files.next_id.load(Relaxed), self.disk_bytes().1);
-        let manifest = Manifest { next_id, peak_bytes, logs, seen, search, first_coded_run };
+        let manifest = Manifest { next_id, peak_bytes, logs, seen, search, first_coded_run, kept };
         self.files.pin(manifest.ids());
         Ok(PendingCheckpoint(format::encode(&manifest)))
     }
@@ -227,7 +233,7 @@ fn recover(files: &FileRegistry, manifest: &Manifest, cache: usize) -> Result<()
     dir.sync_names()?;
     let mut names = BTreeSet::new();
     let mut bytes: u64 = manifest.seen.partitions.iter().flatten().map(|run| run.bytes).sum();
-    for (log, stored) in LOGS.iter().zip(&manifest.logs) {
+    for (log, stored) in LOGS.iter().zip(&manifest.logs).chain([(&KEPT_LOG, &manifest.kept)]) {
         for segment in &stored.segments {
             let name = log_file_name(log, segment.id);
             let size =

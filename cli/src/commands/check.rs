@@ -17,6 +17,7 @@ impl Check {
     pub fn request(&self) -> Result<Request> {
         let mut request = self.additions.request(&self.model, &self.spec)?;
         request.variation.keep_going = self.keep_going;
+        request.keep_states = self.keep_states;
         request.variation.replay = self.replay.as_deref().map(Replay::read).transpose()?;
         request.variation.strategy = self.depth_first.map_or(Strategy::Exhaustive, Strategy::DepthFirst);
         Ok(request)
@@ -87,7 +88,7 @@ impl Keeping {
     /// Leaves at least the `latest` results.
     pub fn prune_but(&self, latest: usize) {
         if self.dir.is_none()
-            && let Err(problem) = runs::prune(RUNS.as_ref(), self.keep.get().max(latest))
+            && let Err(problem) = runs::prune_results(RUNS.as_ref(), self.keep.get().max(latest))
         {
             diagnostic::message(&Message::warning(problem.to_string()));
         }

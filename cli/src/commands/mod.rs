@@ -5,6 +5,7 @@ pub mod check;
 pub mod ctl;
 pub mod manual;
 pub mod provers;
+pub mod query;
 pub mod runs;
 pub mod spec;
 pub mod trace;

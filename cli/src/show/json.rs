@@ -141,6 +141,7 @@ pub fn figures(figures: &Figures) -> Value {
         "walks": figures.walks,
         "sent": figures.sent,
         "resumed_at": figures.resumed_at,
+        "reused_states": figures.reused_states,
         "violations": figures.violations,
         "search_seconds": figures.search_seconds,
         "rate": figures.rate.round() as u64,

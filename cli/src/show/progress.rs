@@ -152,6 +152,7 @@ impl Display {
 /// Each fits 80 columns.
 pub fn lines(figures: &Figures) -> [String; 4] {
     let phase = match figures.phase {
+        _ if figures.reused_states > 0 => "scanning kept states",
         Phase::Setup => "constants and assumptions",
         Phase::InitialStates => "initial states",
         Phase::Expanding => "searching",

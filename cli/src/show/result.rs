@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use trawl_checker::runs::has_kept_states;
 use trawl_checker::{
     Claim, Coverage, Discharge, Figures, Group, Kind, Problem, Report, Stop, Trace, Verdict,
 };
@@ -137,6 +138,14 @@ fn write(
     }
     if figures.generated > 0 {
         writeln!(out, "{} in {}.", totals(figures), duration(report.seconds.max(figures.search_seconds)))?;
+    }
+    if figures.reused_states > 0 {
+        let scanned = counted(figures.reused_states, "kept state");
+        writeln!(out, "Scanned {scanned} in place of a search; --fresh searches again.")?;
+    } else if let Some(dir) =
+        report.dir.as_ref().filter(|dir| report.verdict() == Verdict::Ok && has_kept_states(dir))
+    {
+        writeln!(out, "To ask about the kept states: trawl query {} 'EXPR'", shell_word(dir))?;
     }
     if let Some(seed) = report.seed.filter(|_| figures.walks > 0) {
         writeln!(out, "To repeat it: --seed {seed}")?;

@@ -40,7 +40,7 @@ pub fn trace(session: &Session, model: &TlaModel, raw: &trawl_explore::Trace, al
 }
 
 /// About how many bytes a value takes.
-fn size(value: &Value) -> usize {
+pub fn size(value: &Value) -> usize {
     let parts = match value {
         Value::Bool(_) | Value::Int(_) => 0,
         Value::Str(text) | Value::ModelValue(text) | Value::Symbolic(text) | Value::BigInt(text) => {

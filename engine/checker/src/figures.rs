@@ -29,6 +29,8 @@ pub struct Figures {
     pub sent: u64,
     /// Distinct states in the checkpoint that this process began from, else 0.
     pub resumed_at: u64,
+    /// Kept states that were scanned in place of a search. The other counts are then of the search that kept them.
+    pub reused_states: u64,
     /// Seconds of search, those of earlier processes included.
     pub search_seconds: f64,
     /// Distinct states each second, in this process.
@@ -163,6 +165,14 @@ impl Figures {
             (init.generated, init.distinct) = (totals.generated.saturating_sub(successors), totals.initial);
         }
         self.sample();
+    }
+
+    /// `kept` has the counts of the search whose states are being scanned.
+    pub(crate) fn update_scan(&mut self, kept: &Progress, rows: &[usize], scanned: u64) {
+        self.update(kept, rows);
+        (self.phase, self.reused_states) = (Phase::Expanding, scanned);
+        (self.rate, self.generated_rate) = (scanned as f64 / self.search_seconds.max(1e-6), 0.0);
+        self.history.clear();
     }
 
     fn sample(&mut self) {

@@ -32,6 +32,8 @@ pub struct Request {
     /// Further values for `TLCGet("-Dname")`, which tune the tools. One counts as part of the variation only if the
     /// spec names it.
     pub tool_properties: BTreeMap<String, String>,
+    /// Keep the reachable states, for [`query`](crate::query) and for later checks of other invariants.
+    pub keep_states: bool,
     /// What is added to the files.
     pub variation: Variation,
 }

@@ -47,6 +47,11 @@ pub fn adopt(dir: &RunDir, mut wanted: Session, options: &Options) -> Result<Ses
         let help = format!("add --fresh to discard that run, or finish it with `trawl resume {path}`");
         return Err(Problem::new(Kind::Changed, text).with_help(help));
     }
+    if wanted.copy.request.keep_states && !earlier.request.keep_states {
+        let text = format!("{path} holds an unfinished run that has not kept its states");
+        return Err(Problem::usage(text).with_help("add --fresh to start over, or leave --keep-states out"));
+    }
+    wanted.copy.request.keep_states = earlier.request.keep_states;
     if options.dump.is_some() {
         let text = format!("{path} holds an unfinished run, of which a dump would miss a part");
         return Err(Problem::usage(text).with_help("add --fresh to start over"));

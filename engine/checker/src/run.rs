@@ -24,7 +24,7 @@ use crate::store::{self, ERROR, MODEL, RESULT, SUMMARY};
 use crate::verdict::{Kind, Verdict};
 use crate::violations::ViolationLog;
 use crate::warnings::Warnings;
-use crate::{cluster, resumption, runs, unchanged};
+use crate::{cluster, kept, resumption, runs, unchanged};
 
 /// What to do about an unfinished run in the directory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub enum Start {
     /// Resume it if it is of the same model, and refuse if it is not.
     #[default]
     ResumeOrBegin,
-    /// Discard it.
+    /// Discard it, and search even where kept states would do.
     Fresh,
     /// Resume it, and refuse if there is none.
     Resume,
@@ -47,9 +47,11 @@ pub fn check(request: &Request, dir: Option<&Path>, start: Start, options: &Opti
         let earlier = MODEL.get(&path).ok().flatten().filter(|_| goes_on);
         let warnings = Warnings::default();
         let options = &resumption::keep_memory(earlier.as_ref(), &warnings.listen_to(options));
+        kept::ensure_possible(request, options)?;
         let session = Session::load(request, &[], options)?;
         let dir = open(used.insert(path))?;
         if options.skip_unchanged
+            && (!request.keep_states || runs::has_kept_states(dir.path()))
             && start == Start::ResumeOrBegin
             && let Some(report) = unchanged::result(&session, &dir, options)
         {
@@ -64,7 +66,7 @@ pub fn check(request: &Request, dir: Option<&Path>, start: Start, options: &Opti
             runs::clear(&dir)?;
             session
         };
-        carry_out(session, &dir, &warnings, options)
+        carry_out(session, &dir, start, &warnings, options)
     })
 }
 
@@ -87,7 +89,7 @@ pub fn resume(dir: &Path, options: &Options) -> Report {
         let options = &resumption::keep_memory(Some(&copy), &warnings.listen_to(options));
         copy.request.max_set_size = options.max_set_size.or(copy.request.max_set_size);
         let session = resumption::migrate(&dir, Session::reload(&copy, &[], options)?, options)?;
-        Ok(Report { outdated, ..carry_out(session, &dir, &warnings, options)? })
+        Ok(Report { outdated, ..carry_out(session, &dir, Start::Resume, &warnings, options)? })
     })
 }
 
@@ -99,7 +101,10 @@ fn open(path: &Path) -> Result<RunDir> {
 
 /// Gives `work` its stack and its time limit, and makes a report of whatever comes of it.
 /// `work` names its run directory as soon as it has one.
-fn supervise(options: &Options, work: impl FnOnce(&mut Option<PathBuf>) -> Result<Report> + Send) -> Report {
+pub(crate) fn supervise(
+    options: &Options,
+    work: impl FnOnce(&mut Option<PathBuf>) -> Result<Report> + Send,
+) -> Report {
     let (began, timed_out, mut dir) = (Instant::now(), AtomicBool::new(false), None);
     let outcome = std::thread::scope(|scope| {
         let (_working, done) = crossbeam_channel::bounded::<()>(0);
@@ -124,13 +129,19 @@ fn supervise(options: &Options, work: impl FnOnce(&mut Option<PathBuf>) -> Resul
     Report { dir, seconds: began.elapsed().as_secs_f64(), ..report }
 }
 
-fn carry_out(mut session: Session, dir: &RunDir, warnings: &Warnings, options: &Options) -> Result<Report> {
+fn carry_out(
+    mut session: Session,
+    dir: &RunDir,
+    start: Start,
+    warnings: &Warnings,
+    options: &Options,
+) -> Result<Report> {
     MODEL.put(dir, &session.copy)?;
     ERROR.discard(dir)?;
     let (began, status) = (Instant::now(), StatusFile::open(dir));
     options.tell(Event::Started { dir: dir.path() });
     let mut network = cluster::join(&mut session.copy, dir, options)?;
-    let check = Check { session: &session, dir, status: &status, options };
+    let check = Check { session: &session, dir, status: &status, options, may_reuse: start != Start::Fresh };
     let mut result = check.run(network.as_mut().map(|network| &mut **network as &mut dyn Peers));
     drop(network);
     (result.report.seed, result.report.seconds) = (Some(session.copy.seed), began.elapsed().as_secs_f64());
@@ -147,7 +158,7 @@ fn carry_out(mut session: Session, dir: &RunDir, warnings: &Warnings, options: &
     let saved = match () {
         _ if is_stopped || !is_of_spec => Ok(()),
         _ if keeps_checkpoint => ERROR.put(dir, &result),
-        _ => finish(dir, &result),
+        _ => kept::commit(dir, &session.copy, &result.report, options).and_then(|()| finish(dir, &result)),
     };
     // The answer is known, so a failure to keep it must not hide it.
     if let Err(problem) = saved {

@@ -137,6 +137,7 @@ pub fn remove(dir: &Path) -> Result<()> {
 
 fn remove_locked(dir: RunDir) -> Result<()> {
     let path = dir.path().to_owned();
+    dir.remove_kept()?;
     clear(&dir)?;
     StatusFile::remove_lock(&path);
     drop(dir);
@@ -144,9 +145,10 @@ fn remove_locked(dir: RunDir) -> Result<()> {
     Ok(())
 }
 
-/// Empties a directory of its run, and of no file that is not trawl's.
+/// Empties a directory of its run. Kept states stay, and so does any file that is not trawl's.
 pub(crate) fn clear(dir: &RunDir) -> Result<()> {
     dir.clear()?;
+    dir.remove_staged_kept()?;
     StatusFile::remove_figures(dir.path());
     ViolationLog::remove(dir.path());
     Ok(())
@@ -154,8 +156,22 @@ pub(crate) fn clear(dir: &RunDir) -> Result<()> {
 
 /// Removes all but the latest `keep` of the finished runs in `folder`, and returns those that went.
 pub fn prune(folder: &Path, keep: usize) -> Result<Vec<PathBuf>> {
+    remove_finished(list(folder), keep)
+}
+
+/// As [`prune`], but runs with kept states stay, and do not count.
+pub fn prune_results(folder: &Path, keep: usize) -> Result<Vec<PathBuf>> {
+    remove_finished(list(folder).into_iter().filter(|dir| !has_kept_states(dir)).collect(), keep)
+}
+
+/// Whether `dir` holds the states of a complete search.
+pub fn has_kept_states(dir: &Path) -> bool {
+    trawl_storage::Kept::place_in(dir).is_some()
+}
+
+fn remove_finished(dirs: Vec<PathBuf>, keep: usize) -> Result<Vec<PathBuf>> {
     let mut removed = Vec::new();
-    for path in list(folder).into_iter().filter(|dir| is_finished(dir)).skip(keep) {
+    for path in dirs.into_iter().filter(|dir| is_finished(dir)).skip(keep) {
         // Another process may have begun a new run there since the list was made.
         if let Ok(dir) = RunDir::open(&path)
             && is_finished(&path)

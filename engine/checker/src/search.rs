@@ -9,6 +9,7 @@ use crate::conclude::{conclude, conclude_ctl};
 use crate::dump::Dumper;
 use crate::figures::Figures;
 use crate::guided::Guided;
+use crate::kept::{Reuse, Reused};
 use crate::obligations::{self, Evidence};
 use crate::options::{Event, Options};
 use crate::problem::{Problem, Result};
@@ -27,6 +28,8 @@ pub struct Check<'a> {
     pub dir: &'a RunDir,
     pub status: &'a StatusFile,
     pub options: &'a Options,
+    /// Whether a scan of kept states may stand for the search.
+    pub may_reuse: bool,
 }
 
 impl Check<'_> {
@@ -104,6 +107,12 @@ impl Check<'_> {
         let temporal_properties = liveness.map_or(0, |liveness| liveness.properties.len());
         options.tell(Event::Searching { resuming, temporal_properties });
 
+        if self.may_reuse
+            && !resuming
+            && let Some(result) = self.reuse(&model, &figures, &rows, evidence)
+        {
+            return Ok(result);
+        }
         let mut watch = Watch { check: self, model: &model, figures, rows, notices: 0, failed: None };
         let mut dumper = options.dump.as_ref().map(|dump| Dumper::create(dump, &model)).transpose()?;
         let observer = dumper.as_mut().map(|dumper| dumper as &mut (dyn Observer + Send));
@@ -157,6 +166,33 @@ impl Check<'_> {
                 .get_or_insert(problem);
         }
         Ok(result)
+    }
+
+    /// The result of a scan of kept states, if there are some that answer for a search.
+    fn reuse(
+        &self,
+        model: &TlaModel,
+        figures: &Figures,
+        rows: &[usize],
+        evidence: &mut Evidence,
+    ) -> Option<RunResult> {
+        let Self { session, dir, status, options, .. } = *self;
+        let mut figures = figures.clone();
+        let mut tell = |kept: &Progress, states: u64| {
+            figures.update_scan(kept, rows, states);
+            status.write(&figures);
+            options.tell(Event::Progress(&figures));
+        };
+        let plan = &plan(session, options);
+        let Reused { ending, progress, states, source } =
+            Reuse { session, model, options, plan }.scan(dir.path(), &mut tell)?;
+        figures.update_scan(&progress, rows, states);
+        let result = conclude(session, model, (ending, &progress.totals), figures, evidence);
+        evidence
+            .search
+            .iter_mut()
+            .for_each(|words| *words += &format!(", kept in {source} and scanned again"));
+        Some(result)
     }
 
     /// Runs the kind of search that was asked for.
@@ -246,6 +282,7 @@ pub fn plan(session: &Session, options: &Options) -> trawl_explore::Options {
         first_found: options.first_found,
         lifo: variation.newest_first,
         early_liveness: options.early_liveness,
+        keep_states: session.copy.request.keep_states,
         stop: options.stop.clone(),
         ..trawl_explore::Options::default()
     }

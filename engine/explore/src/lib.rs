@@ -9,6 +9,7 @@ mod bfs;
 pub mod ctl;
 mod error;
 mod graph;
+pub mod kept;
 mod live;
 mod memory;
 mod model;

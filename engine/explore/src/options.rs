@@ -31,6 +31,11 @@ pub struct Options {
     pub lifo: bool,
     /// Check liveness on the partial graph too, and not only at the end.
     pub early_liveness: bool,
+    /// Keep every state, so that a complete search leaves them staged for [`RunDir::commit_kept`]. It must be the
+    /// same in each process of a run, which must be breadth-first and on one host.
+    ///
+    /// [`RunDir::commit_kept`]: crate::RunDir::commit_kept
+    pub keep_states: bool,
     /// Set it to have the search take a checkpoint and return. It must then stay set.
     pub stop: Arc<AtomicBool>,
     /// For tests.
@@ -50,6 +55,7 @@ impl Default for Options {
             first_found: false,
             lifo: false,
             early_liveness: true,
+            keep_states: false,
             stop: Arc::default(),
             tuning: Tuning::default(),
         }

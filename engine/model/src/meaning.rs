@@ -20,10 +20,21 @@ pub struct Meaning {
     /// Each under the words that a user knows it by.
     parts: Vec<(String, u128)>,
     /// The texts that the model spells, in their order, if an answer can depend on that.
-    text_order: Vec<String>,
+    text_order: Option<Vec<String>>,
+    varies_by_run: bool,
 }
 
 impl Meaning {
+    /// The texts that the model spells, in their order. `None` if no answer can depend on that order.
+    pub fn text_order(&self) -> Option<&[String]> {
+        self.text_order.as_deref()
+    }
+
+    /// Whether it uses random draws, the clock or the settings of the run.
+    pub fn varies_by_run(&self) -> bool {
+        self.varies_by_run
+    }
+
     /// Names the parts that differ, such as `the invariant Safe`. It is empty only if the two are equal.
     pub fn differences(&self, other: &Self) -> Vec<String> {
         let [ours, theirs] = [self, other].map(|meaning| meaning.parts.iter().collect::<FxHashSet<_>>());
@@ -51,9 +62,15 @@ impl Program {
 
     /// The same, with further definitions that the caller will evaluate, such as the atoms of a CTL formula.
     pub fn meaning_with(&self, others: &[DefId]) -> Meaning {
-        let (checks, texts) = (&self.checks, |text| self[text as TextId].as_str());
+        self.meaning_of(&self.checks, &self.assumptions, others)
+    }
+
+    /// The meaning that the program would have with these checks and assumptions in place of its own.
+    pub fn meaning_of(&self, checks: &Checks, assumptions: &[ExprId], others: &[DefId]) -> Meaning {
+        let texts = |text| self[text as TextId].as_str();
         let mut hasher = Hasher {
             program: self,
+            checks,
             shaper: Shaper::new(self, &texts),
             visits: IndexMap::default(),
             stack: Vec::new(),
@@ -61,7 +78,7 @@ impl Program {
         };
         hasher.names("the variables", self.variables.iter().map(|variable| &*variable.name));
         hasher.behaviour();
-        hasher.exprs("the assumptions", &self.assumptions);
+        hasher.exprs("the assumptions", assumptions);
         for (role, defs) in [
             ("constraint", &checks.constraints[..]),
             ("action constraint", &checks.action_constraints),
@@ -88,6 +105,15 @@ fn ignores_order(Def { module, name, .. }: &Def) -> bool {
         || matches!(&**name, "Range" | "_Range" | "ToSet" | "Max" | "_Max" | "Min" | "_Min")
 }
 
+/// Whether an operator may give another value in another run of the same model.
+fn varies_by_run(Def { name, .. }: &Def, reads_settings: bool) -> bool {
+    let draws =
+        ["RandomElement", "RandomSubset", "RandomSetOfSubsets", "RandomSubsetSet", "TestRandomSetOfSubsets"];
+    draws.contains(&&**name)
+        || name == "JavaTime"
+        || (reads_settings && matches!(&**name, "TLCGet" | "TLCGetOrDefault"))
+}
+
 enum Visit {
     /// On the stack of Tarjan's algorithm, at this position.
     Open(usize),
@@ -96,6 +122,7 @@ enum Visit {
 
 struct Hasher<'a> {
     program: &'a Program,
+    checks: &'a Checks,
     shaper: Shaper<'a>,
     /// The definitions that the model uses, in the order in which they were met.
     visits: IndexMap<DefId, Visit, rustc_hash::FxBuildHasher>,
@@ -129,10 +156,13 @@ impl<'a> Hasher<'a> {
     /// Takes a SPECIFICATION apart, so that a difference can be named more closely.
     fn behaviour(&mut self) {
         let program = self.program;
-        let Some(specification) = program.checks.specification else {
-            self.defs("the initial predicate", program.checks.init.as_slice());
-            return self.defs("the next-state relation", program.checks.next.as_slice());
+        let Some(specification) = self.checks.specification else {
+            self.defs("the initial predicate", self.checks.init.as_slice());
+            return self.defs("the next-state relation", self.checks.next.as_slice());
         };
+        // These take the place of a part of the specification.
+        self.checks.init.into_iter().for_each(|def| self.defs("the initial predicate", &[def]));
+        self.checks.next.into_iter().for_each(|def| self.defs("the next-state relation", &[def]));
         let (mut left, mut unfolded) = (vec![program[specification].body], FxHashSet::default());
         let [mut init, mut next, mut rest] = [const { Vec::new() }; 3];
         while let Some(expr) = left.pop() {
@@ -209,7 +239,7 @@ impl<'a> Hasher<'a> {
 
     /// Adds the parts that depend on what the others use.
     fn finish(mut self) -> Meaning {
-        let (program, checks) = (self.program, &self.program.checks);
+        let (program, checks) = (self.program, self.checks);
         if self.used().any(|def| def.name == "TLCEvalDefinition") {
             self.defs("the definitions that TLCEvalDefinition can name", &program.visible);
         }
@@ -236,8 +266,11 @@ impl<'a> Hasher<'a> {
 
         // Under a VIEW, the order of the search decides which of two states stands for both.
         let sees_order = self.shaper.chooses || checks.view.is_some() || !self.used().all(ignores_order);
-        let text_order = texts.into_iter().filter(|_| sees_order).map(|text| program[text].clone()).collect();
+        let reads_settings =
+            texts.iter().any(|&text| matches!(&*program[text], "config" | "spec" | "revision"));
+        let varies_by_run = self.used().any(|def| varies_by_run(def, reads_settings));
+        let text_order = sees_order.then(|| texts.into_iter().map(|text| program[text].clone()).collect());
         parts.append(&mut self.parts);
-        Meaning { parts, text_order }
+        Meaning { parts, text_order, varies_by_run }
     }
 }

@@ -1,5 +1,8 @@
 //! The strings and model values that a program spells, numbered in TLC's order.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use rustc_hash::FxHashMap;
 
 use crate::word::Val;
@@ -10,12 +13,16 @@ pub struct Texts {
     by_rank: Vec<String>,
     ranks: FxHashMap<String, u32>,
     model_values: Vec<Val<'static>>,
+    /// The first rank after the saved ones, if some were saved.
+    first_added: Option<u32>,
+    is_added_found: AtomicBool,
 }
 
 impl Texts {
     /// Texts keep their ranks in `saved`, and those that it lacks come after.
     pub fn new(saved: &[String], program: &[String]) -> Self {
-        let mut texts = Self::default();
+        let first_added = (!saved.is_empty()).then_some(saved.len() as u32);
+        let mut texts = Self { first_added, ..Self::default() };
         for text in saved.iter().chain(program) {
             if !texts.ranks.contains_key(text) {
                 texts.ranks.insert(text.clone(), texts.by_rank.len() as u32);
@@ -39,12 +46,31 @@ impl Texts {
 
     /// The string with this text, if the program spells it.
     pub fn string(&self, text: &str) -> Option<Val<'static>> {
-        self.ranks.get(text).map(|&rank| Val::text(rank))
+        self.rank(text).map(Val::text)
+    }
+
+    fn rank(&self, text: &str) -> Option<u32> {
+        let rank = *self.ranks.get(text)?;
+        if self.first_added.is_some_and(|first| rank >= first) {
+            self.is_added_found.store(true, Relaxed);
+        }
+        Some(rank)
+    }
+
+    /// Whether a text that comes after the saved ones has been looked up since [`Self::forget_found`]. A value
+    /// that was stored under the saved ranks alone may spell it out, and then has it in the wrong place in a set.
+    pub fn was_added_text_found(&self) -> bool {
+        self.is_added_found.load(Relaxed)
+    }
+
+    /// See [`Self::was_added_text_found`].
+    pub fn forget_found(&self) {
+        self.is_added_found.store(false, Relaxed);
     }
 
     /// Likewise for a model value.
     pub fn model_value(&self, name: &str) -> Option<Val<'static>> {
-        self.model_value_at(*self.ranks.get(name)?)
+        self.model_value_at(self.rank(name)?)
     }
 
     /// The model value with a rank, if there is such a rank.

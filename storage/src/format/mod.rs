@@ -7,7 +7,7 @@
 //! | Format | Change |
 //! |---|---|
 //! | 1 | The first release |
-//! | 2 | Adds [`Search::model_snapshot`]. Codes pages by Elias–Fano, and logs candidates in groups |
+//! | 2 | Adds [`Search::model_snapshot`] and kept states. Codes pages by Elias–Fano, and logs candidates in groups |
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -28,6 +28,11 @@ pub(crate) const CHECKPOINT: &str = "checkpoint.trawl-cut";
 pub(crate) const SPARE: &str = "spare.trawl-cut";
 pub(crate) const PREPARED: &str = "prepared.trawl-cut";
 pub(crate) const PAGES: &str = "seen.trawl-db";
+/// The directory of kept states, its name until it is committed, its index, and their log.
+pub(crate) const KEPT: &str = "kept.trawl-states";
+pub(crate) const STAGED: &str = "staged.trawl-states";
+pub(crate) const KEPT_INDEX: &str = "index";
+pub(crate) const KEPT_LOG: &str = "states";
 /// The logs that a checkpoint covers, in the order of [`Manifest::logs`].
 pub(crate) const LOGS: [&str; 7] = ["keys", "verdicts", "queue", "links", "graph", "analysis", "lineage"];
 
@@ -113,6 +118,18 @@ pub(crate) struct Manifest {
     pub search: Search,
     /// Runs with lower numbers have the pages of format 1.
     pub first_coded_run: u64,
+    /// Empty unless the search keeps its states.
+    pub kept: Log,
+}
+
+/// The body of the index of kept states.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct KeptIndex {
+    pub states: Log,
+    pub links: Log,
+    pub stats: Stats,
+    #[serde(with = "serde_bytes")]
+    pub model_snapshot: Vec<u8>,
 }
 
 impl Manifest {
@@ -122,7 +139,7 @@ impl Manifest {
             return decode(&body);
         }
         // Format 2 adds fields at the end.
-        body.extend(encode(&(Vec::<u8>::new(), 0u64)));
+        body.extend(encode(&(Vec::<u8>::new(), 0u64, Log::default())));
         decode(&body).map(|manifest: Self| Self { first_coded_run: manifest.next_id, ..manifest })
     }
 
@@ -132,7 +149,7 @@ impl Manifest {
 
     /// The numbers of all files and runs that it names.
     pub fn ids(&self) -> BTreeSet<u64> {
-        let segments = self.logs.iter().flat_map(|log| &log.segments);
+        let segments = self.logs.iter().chain([&self.kept]).flat_map(|log| &log.segments);
         segments.map(|segment| segment.id).chain(self.run_ids()).collect()
     }
 }

@@ -64,6 +64,7 @@ fn manifest() -> Manifest {
         seen,
         search,
         first_coded_run: 1,
+        kept: Log::default(),
     }
 }
 
@@ -87,9 +88,11 @@ fn format_1_migrates_whole() {
 
 #[test]
 fn format_2_has_these_bytes() {
-    let (mut manifest, bytes) = (manifest(), [&FORMAT_1.concat()[..], &[2, 120, 255, 121]].concat());
+    let (mut manifest, bytes) =
+        (manifest(), [&FORMAT_1.concat()[..], &[2, 120, 255, 121, 122, 123, 0]].concat());
     manifest.search.model_snapshot = vec![120, 255];
     manifest.first_coded_run = 121;
+    manifest.kept.end = Position { offset: 122, items: 123 };
     assert_eq!(encode(&manifest), bytes);
     assert!(Manifest::read(1, bytes.clone()).is_err());
     assert_eq!(Manifest::read(2, bytes), Ok(manifest));

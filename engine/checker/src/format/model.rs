@@ -35,6 +35,7 @@ record!(Request for crate::request::Request {
     "allow_exec" => allow_exec: bool,
     "max_set_size" => max_set_size: Option<usize>,
     #[serde(default)] "tlc_action_names" => tlc_action_names: bool,
+    #[serde(default)] "keep_states" => keep_states: bool,
     "variation" => variation: Variation,
     .. tlc_refusals, tool_properties
 });

@@ -209,6 +209,7 @@ record!(Figures for crate::figures::Figures {
     "walks" => walks: u64,
     "sent" => sent: u64,
     "resumed_at" => resumed_at: u64,
+    #[serde(default)] "reused_states" => reused_states: u64,
     "search_seconds" => search_seconds: f64,
     "rate" => rate: f64,
     "generated_rate" => generated_rate: f64,

@@ -3,6 +3,7 @@
 //! Call everything here on a thread with [`trawl_interp::STACK`] bytes of stack.
 
 mod fault;
+mod kept;
 mod liveness;
 mod worker;
 

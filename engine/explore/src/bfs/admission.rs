@@ -22,6 +22,7 @@ use super::prediction::Prediction;
 use super::router::Router;
 use crate::error::{Halt, SearchResult};
 use crate::graph::Recorder;
+use crate::kept::Keeper;
 use crate::model::{Model, Successor, Worker};
 use crate::stats::LocalStats;
 
@@ -48,6 +49,8 @@ pub(super) struct Admission<'a, 'h, M: Model> {
     pub level: u64,
     pub stats: LocalStats,
     pub router: Router,
+    /// Present if the search keeps its states.
+    pub keeper: Option<Keeper<'a>>,
     /// In lockstep: what the parent in hand has generated so far.
     pub generated_in_hand: u64,
     /// The evaluator is in the middle of an expansion, and cannot be used for another.
@@ -74,6 +77,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             level: 1,
             stats: LocalStats::new(search.setup.model.actions()),
             router: Router::default(),
+            keeper: search.keeper(),
             generated_in_hand: 0,
             is_streaming: false,
             faults: ParentFaults::default(),
@@ -91,6 +95,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
         let (states, seen) = (&self.search.states, self.search.states.seen());
         self.prediction = if seen.is_ahead() { states.prediction() } else { None };
         self.seen = Some(seen);
+        self.keeper.iter_mut().for_each(Keeper::forget_recent);
     }
 
     pub fn is_ahead(&self) -> bool {
@@ -117,7 +122,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
     ) -> SearchResult<()> {
         let (search, needs, key) = (self.search, self.search.setup.needs, Key::of(to.fingerprint));
         let is_new = match (search.owned_elsewhere(key), origin) {
-            _ if !to.admitted => false,
+            _ if !to.admitted => self.keep_rejected(worker, to, origin).map(|()| false)?,
             (Some(shard), Origin::Local { parent, .. }) => {
                 self.router.send(search, shard, worker, parent.state, to).map(|()| false)?
             }
@@ -154,6 +159,19 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             self.report_fault(worker, Some(fault), site)?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn keep_rejected(
+        &mut self,
+        worker: &mut impl Worker,
+        to: &Successor,
+        origin: Origin,
+    ) -> SearchResult<()> {
+        let Some(keeper) = &mut self.keeper else { return Ok(()) };
+        let step =
+            if let Origin::Local { parent, .. } = origin { Some((parent.link, to.action)) } else { None };
+        keeper.keep_rejected(worker, to.state, self.level, step)
     }
 
     /// Whether a key is new, or a candidate.
@@ -223,6 +241,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
         let (search, setup, states) = (self.search, &self.search.setup, &self.search.states);
         search.absorb(&mut self.stats);
         self.log_held()?;
+        self.keeper.iter_mut().try_for_each(|keeper| keeper.flush(worker))?;
         let count = self.builder.states();
         if count == 0 {
             return Ok(());

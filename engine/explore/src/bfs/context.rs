@@ -14,8 +14,9 @@ use super::shard::Shard;
 use super::states::States;
 use super::stored::store_violation;
 use super::writer::{Job, WriterHandle};
-use crate::error::{Halt, SearchResult};
+use crate::error::{Error, Halt, SearchResult};
 use crate::graph::{Analysis, Environment};
+use crate::kept::Keeper;
 use crate::model::Model;
 use crate::options::Observer;
 use crate::outcome::Progress;
@@ -48,6 +49,24 @@ impl<M: Model> Search<'_, M> {
     #[inline(always)]
     pub fn owned_elsewhere(&self, key: Key) -> Option<&Shard> {
         self.shard.as_ref().filter(|shard| !shard.owns(key))
+    }
+
+    /// A worker's part in keeping the states, if the search keeps them.
+    pub fn keeper(&self) -> Option<Keeper<'_>> {
+        let Setup { options, memory, needs, .. } = &self.setup;
+        options
+            .keep_states
+            .then(|| Keeper::new(&self.states.store.kept, memory.chunk_bytes, needs.merges_states))
+    }
+
+    /// Stages the kept states of a search that has expanded them all.
+    pub fn stage_kept(&self) -> SearchResult<()> {
+        let (stats, store) = (lock(&self.monitor.stats).clone(), &self.states.store);
+        if store.kept.end().items + self.setup.options.tuning.origin != stats.distinct {
+            return Err(Error::Mismatch("it has not kept all its states").into());
+        }
+        self.writer.wait()?;
+        Ok(store.stage_kept(stats.into(), self.setup.model.snapshot())?)
     }
 
     pub fn progress(&self) -> Progress {

@@ -128,13 +128,21 @@ impl Frontier {
     /// The chunk that a worker is to load next. Its states come from [`Self::claim`].
     /// `keep` is the offset of a chunk that a checkpoint may have to name, though it is done.
     /// `load_cost` is the time to load a state, as a share of the time to expand one.
-    pub fn next(&self, worker: usize, log: &Log, keep: u64, load_cost: f64) -> Result<Option<Source>> {
+    /// With the chunk comes whether no worker of any process has had it before.
+    pub fn next(
+        &self,
+        worker: usize,
+        log: &Log,
+        keep: u64,
+        load_cost: f64,
+    ) -> Result<Option<(Source, bool)>> {
         if let Some(task) = lock(&self.slots[worker].0).as_ref().filter(|task| !task.states.is_empty()) {
-            return Ok(Some(task.source.clone()));
+            return Ok(Some((task.source.clone(), false)));
         }
         // Tasks move only under this lock, so none is ever out of sight.
         let common = &mut *lock(&self.common);
         let remaining = &mut common.remaining;
+        let untouched = remaining.chunks.start;
         let task = if let Some(chunk) = common.enumerated.pop_front() {
             Some(Task { source: Source::Enumerated(chunk), states: 0..UNCOUNTED })
         } else if let Some((offset, states)) = remaining.parts.pop() {
@@ -161,7 +169,7 @@ impl Frontier {
         } else {
             self.steal(load_cost)
         };
-        let source = task.as_ref().map(|task| task.source.clone());
+        let source = task.as_ref().map(|task| (task.source.clone(), remaining.chunks.start != untouched));
         *lock(&self.slots[worker].0) = task;
         Ok(source)
     }

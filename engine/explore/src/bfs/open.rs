@@ -45,6 +45,7 @@ pub(super) fn open<'h, M: Model>(
             (options.lifo, "a search of the newest state first"),
             (options.keep_going, "a search that goes on past violations"),
             (is_observed, "a dump of the state graph"),
+            (options.keep_states, "a search that keeps its states"),
         ];
         solitary.iter().find(|(is, _)| *is).map_or(Ok(()), |(_, what)| Err(Error::NeedsOneHost(what)))?;
         let held = HeldCheckpoints::in_dir(dir)?;

@@ -131,7 +131,7 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
         // It starts at nothing, so every round takes up some of what a pause has left in idle slots.
         let mut load_cost = 0.0;
         while !search.is_paused()
-            && let Some(source) =
+            && let Some((source, is_untouched)) =
                 frontier.next(self.index, queue.chunks(), oldest_chunk.load(Relaxed), load_cost)?
         {
             let began = Instant::now();
@@ -146,6 +146,9 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
                 Source::Queued(block) => {
                     self.admission.await_verdicts(&mut self.evaluator, block)?;
                     let chunk = queue.open(self.admission.seen(), block, unpacked, live)?;
+                    if let Some(keeper) = self.admission.keeper.as_ref().filter(|_| is_untouched) {
+                        keeper.keep_chunk(&chunk, live)?;
+                    }
                     if lifo && frontier.top() == (block.offset, 0) {
                         frontier.set_top(chunk.label.below);
                     }

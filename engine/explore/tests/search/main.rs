@@ -7,6 +7,7 @@ mod exploring;
 mod fake_disk;
 mod faults;
 mod hosts;
+mod kept;
 mod liveness;
 mod memory;
 mod simple;

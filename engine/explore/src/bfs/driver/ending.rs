@@ -163,6 +163,9 @@ impl<M: Model> Driver<'_, '_, '_, M> {
     pub(super) fn complete(&mut self) -> SearchResult<Ending<M::Fault>> {
         let search = self.search;
         self.compare_models()?;
+        if search.setup.options.keep_states {
+            search.stage_kept()?;
+        }
         // A violation that the search went on past is its answer, whatever the graph would say.
         match self.locally(Self::first_violation)? {
             Some(Some(ending)) => return Ok(ending),

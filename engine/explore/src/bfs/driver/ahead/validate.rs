@@ -46,7 +46,7 @@ impl<M: Model> Chunks<'_, '_, M> {
     }
 
     /// The first level in which the expansion of an old state has done harm, if there is one. It does if it is
-    /// recorded in the graph, or if it finds a new state, as it may under a view or when the model reads the level.
+    /// recorded in the graph or kept, or if it finds a new state, as it may under a view or when the model reads the level.
     pub fn last_exact_level(&self) -> SearchResult<Option<u64>> {
         let (queue, mut reader) = (&self.search.states.store.queue, Reader::in_order());
         // For this level and the one before: the links and first number of each chunk that has an old state.
@@ -58,7 +58,7 @@ impl<M: Model> Chunks<'_, '_, M> {
                 parents_with_old.sort_unstable();
             }
             if chunk.new < chunk.block.items.into() {
-                if self.search.setup.atoms.is_some() {
+                if self.search.setup.atoms.is_some() || self.search.setup.options.keep_states {
                     return Ok(Some(level));
                 }
                 with_old.push((chunk.links, chunk.numbers.start));
