@@ -1,6 +1,7 @@
 //! Numbers the names that steps may have. Those of one action instance are consecutive.
 
 use trawl_ir::{ActionInstance, ActionLabel, InnerAction};
+use trawl_value::State;
 
 use crate::compiled::Compiled;
 
@@ -24,10 +25,22 @@ impl Compiled {
     }
 
     /// The inner action with this number, unless it is the instance's own name.
-    pub fn inner_action(&self, number: u32) -> Option<&InnerAction> {
+    fn inner_action(&self, number: u32) -> Option<&InnerAction> {
         let instance = self.instance_of(number) as usize;
         let ActionInstance { inner, .. } = &self.actions()[instance];
         inner.get((number - self.first_names[instance]) as usize)
+    }
+
+    /// The arguments of the action with this number, unless they have to be worked out from a step.
+    pub fn known_arguments(&self, number: u32) -> Option<&State> {
+        let own = &self.actions()[self.instance_of(number) as usize].label;
+        match self.inner_action(number) {
+            None => Some(&own.arguments),
+            Some(inner) if !inner.has_parameters => Some(&inner.label.arguments),
+            Some(inner) => {
+                Some(&own.arguments).filter(|all| !all.is_empty() && inner.label.definition == own.definition)
+            }
+        }
     }
 
     /// The name with this number.

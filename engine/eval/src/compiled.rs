@@ -24,6 +24,8 @@ pub struct Compiled {
     pub(crate) native: OnceLock<NativeCode>,
     pub(crate) code: Code,
     pub(crate) shared: Shared,
+    /// What an [`Examiner`](crate::Examiner) has in place of `shared`.
+    pub(crate) silent: OnceLock<Shared>,
     pub(crate) roles: Roles,
     /// By root: bit `i` if it reads variable `i`, where the last bit stands for all further ones. `None` if it
     /// must be evaluated even when none of them changed.
@@ -71,7 +73,7 @@ impl Compiled {
         atoms: Option<&[DefId]>,
     ) -> Outcome<Self> {
         let shared = Shared::new(settings);
-        let (settings, mut folder) = (&shared.settings, Folder::new(&shared));
+        let (settings, folder) = (&shared.settings, Box::new(Folder::new(&shared)));
         let texts = Texts::new(settings.text_order.as_deref().unwrap_or_default(), &program.texts);
         let options = Options {
             allow_cdot: settings.allow_cdot,
@@ -81,7 +83,7 @@ impl Compiled {
             extra,
             atoms,
         };
-        let mut code = lower(program, options, Constants::new(Arc::new(texts), &shared.budget), &mut folder)?;
+        let mut code = lower(program, options, Constants::new(Arc::new(texts), &shared.budget), folder)?;
         // The engines that tests compare the others with also check the passes.
         let verify = matches!(settings.engine, Engine::Plain | Engine::NativeAtOnce);
         let takes_shortcuts = settings.engine != Engine::Plain;
@@ -91,9 +93,9 @@ impl Compiled {
 
         let module = &code.module;
         let first = |role| module.roots[module.with_role(role)].first().map(|root| root.node);
-        let mut generate = |node, must_list| {
+        let generate = |node, must_list| {
             let attempt = Attempt { fuel: u64::MAX, number: 0 };
-            folder.run(&code, attempt, |machine| Group::generated_by(machine, node, must_list))
+            Folder::new(&shared).run(&code, attempt, |machine| Group::generated_by(machine, node, must_list))
         };
         let group = first(Role::Symmetry).map(|node| {
             let group = generate(node, settings.list_symmetry)?;
@@ -107,7 +109,6 @@ impl Compiled {
             }
         });
         let group = group.transpose()?.filter(|group| group.len() > 1);
-        drop(folder);
         shared.inputs.fix_constants();
         let variables_read = module.roots.iter().map(|root| {
             let mask = || {
@@ -125,6 +126,7 @@ impl Compiled {
         }
         let mut compiled = Self {
             native: OnceLock::new(),
+            silent: OnceLock::new(),
             roles: Roles {
                 actions: module.with_role(Role::Action),
                 invariants: module.with_role(Role::Invariant),

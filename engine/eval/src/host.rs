@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use trawl_interp::{Machine, Output, Shared, SpareSlots, builtins};
-use trawl_ir::{Builtin, Code, NodeId, Operator, Shape, Slot};
+use trawl_ir::{Builtin, Code, Effects, NodeId, Operator, Shape, Slot};
 use trawl_lower::{Attempt, Host, Query};
+use trawl_model::DefId;
 use trawl_syntax::Span;
 use trawl_value::{ConstId, During, Hash, HeapMemory, NewConstant, Res, Val, Value};
 
@@ -19,12 +20,19 @@ pub struct Folder<'a> {
     shared: &'a Shared,
     memory: HeapMemory,
     slots: SpareSlots,
+    /// The code of a search, whose constants and effects are not to be repeated.
+    original: Option<&'a Code>,
 }
 
 impl<'a> Folder<'a> {
     pub fn new(shared: &'a Shared) -> Self {
         let memory = HeapMemory::borrowing(HEAP, 0, &shared.budget, Arc::clone(&shared.settings.interrupt));
-        Self { shared, memory, slots: SpareSlots::default() }
+        Self { shared, memory, slots: SpareSlots::default(), original: None }
+    }
+
+    /// For lowering parts of a program again. `shared` must print nothing.
+    pub fn repeating(shared: &'a Shared, original: &'a Code) -> Self {
+        Self { original: Some(original), ..Self::new(shared) }
     }
 
     pub fn run<T>(
@@ -73,9 +81,23 @@ fn answer<'h>(machine: &mut Machine<'h>, query: Query<'_>) -> Res<Val<'h>> {
     }
 }
 
+fn has_closure(value: Val) -> bool {
+    value.is_symbolic() && (value.closure().is_some() || value.items().iter().any(|&item| has_closure(item)))
+}
+
 impl Host for Folder<'_> {
     fn operator(&self, module: &str, name: &str, arity: usize) -> Option<Operator> {
-        trawl_interp::find_operator(module, name, arity)
+        // What these do stays within `shared`.
+        let is_harmless = matches!(name, "Print" | "PrintT" | "AssertEq" | "TLCGet");
+        let effects = Effects::IO | Effects::REGISTERS | Effects::HISTORY | Effects::RANDOM;
+        Some(match trawl_interp::find_operator(module, name, arity)? {
+            Operator::Builtin(builtin)
+                if self.original.is_some() && builtin.effects.has(effects) && !is_harmless =>
+            {
+                Operator::Unsupported("This operator has an effect, which is not repeated.")
+            }
+            operator => operator,
+        })
     }
 
     fn specialised(&self, builtin: Builtin, key: Option<&str>) -> Builtin {
@@ -90,6 +112,17 @@ impl Host for Folder<'_> {
         self.run(code, attempt, |machine| {
             answer(machine, query).and_then(|value| code.module.constants.copy(machine, value))
         })
+    }
+
+    fn known_value(&mut self, code: &Code, def: DefId) -> Option<NewConstant> {
+        let original = &self.original?.module;
+        let value = original.constants.get(*original.definitions.get(&def.0)?);
+        // A closure names a node of the original.
+        if has_closure(value) {
+            return None;
+        }
+        let mut machine = Machine::new(code, self.shared, builtins(), &mut self.memory, None);
+        code.module.constants.copy(&mut machine, value).ok()
     }
 
     fn export(

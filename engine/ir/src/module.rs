@@ -15,6 +15,8 @@ pub struct Module {
     pub(crate) nodes: Vec<Node>,
     /// The values that nodes name.
     pub constants: Constants,
+    /// The values of the constant definitions that were evaluated, by their numbers in the program.
+    pub definitions: BTreeMap<u32, ConstId>,
     /// The names of the variables.
     pub variables: Vec<String>,
     /// What is evaluated on its own, sorted by role.
@@ -178,6 +180,7 @@ impl Module {
             constants,
             slots: 2 * variables.len() as u32,
             variables,
+            definitions: BTreeMap::new(),
             roots: Vec::new(),
             actions: None,
             action_slot: None,

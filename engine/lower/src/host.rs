@@ -1,6 +1,7 @@
 //! What lowering asks of an evaluator.
 
 use trawl_ir::{Builtin, Code, NodeId, Operator, Slot};
+use trawl_model::DefId;
 use trawl_syntax::Span;
 use trawl_value::{ConstId, Failure, NewConstant, Val, Value, ValueKind};
 
@@ -52,6 +53,9 @@ pub trait Host {
 
     /// Computes a constant for this code.
     fn fold(&mut self, code: &Code, query: Query<'_>, attempt: Attempt) -> Result<NewConstant, Box<Failure>>;
+
+    /// The value that an earlier lowering of the program gave a constant definition, as a constant for this code.
+    fn known_value(&mut self, code: &Code, def: DefId) -> Option<NewConstant>;
 
     /// The value of a node that reads these slots, if it has one.
     fn export(

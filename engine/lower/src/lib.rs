@@ -9,4 +9,4 @@ mod host;
 mod lowerer;
 
 pub use host::{Attempt, Host, Query};
-pub use lowerer::{Options, lower};
+pub use lowerer::{Branch, Options, Parts, Reading, Term, Terms, lower};

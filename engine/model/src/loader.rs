@@ -358,6 +358,8 @@ impl<'a> Loader<'a> {
                 return Err((Stage::Config, vec![error.with_code(code::REPLACEMENT_NOT_CONSTANT)]));
             }
         }
+        let written = (0..).map(crate::ExprId).zip(program.exprs.iter().map(|expr| expr.span));
+        program.translated = written.filter(|(_, span)| spec.translations.contains_key(&span.file)).collect();
         let spans = program
             .exprs
             .iter_mut()

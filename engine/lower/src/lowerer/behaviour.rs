@@ -21,10 +21,14 @@ const LABEL_FUEL: u64 = 100;
 
 /// The parts of a SPECIFICATION.
 #[derive(Default)]
-struct Parts {
+pub struct Parts {
     init: Vec<Term>,
-    next: Option<(Term, Option<DefId>)>,
-    fairness: Vec<Term>,
+    /// The next-state relation, with its definition if the configuration names that.
+    pub next: Option<(Term, Option<DefId>)>,
+    /// The `v` of `[][Next]_v`.
+    pub subscript: Option<Term>,
+    /// The other temporal conjuncts.
+    pub fairness: Vec<Term>,
 }
 
 /// An action whose arguments are still to be evaluated.
@@ -47,10 +51,8 @@ impl Lowerer<'_> {
         self.program[at.expr].span
     }
 
-    /// With `liveness` off, the temporal parts of properties are left out.
-    pub fn behaviour(&mut self, liveness: bool) -> Fallible<()> {
-        let (program, checks) = (self.program, &self.program.checks);
-        let mut parts = Parts::default();
+    pub(super) fn parts(&mut self) -> Fallible<Parts> {
+        let (checks, mut parts) = (&self.program.checks, Parts::default());
         if let Some(def) = checks.specification {
             self.specification(self.body_of(def), &mut parts)?;
         }
@@ -61,6 +63,12 @@ impl Lowerer<'_> {
         if let Some(def) = checks.next {
             (parts.next, parts.fairness) = (Some((self.body_of(def), Some(def))), Vec::new());
         }
+        Ok(parts)
+    }
+
+    /// With `liveness` off, the temporal parts of properties are left out.
+    pub fn behaviour(&mut self, liveness: bool) -> Fallible<()> {
+        let (program, checks, parts) = (self.program, &self.program.checks, self.parts()?);
         if parts.init.is_empty() && !program.variables.is_empty() {
             let span = checks.specification.map(|def| program[def].span);
             return Err(unusable(
@@ -189,6 +197,7 @@ impl Lowerer<'_> {
             all.into_iter().try_for_each(|each| self.specification(each, parts))?;
         } else if let Some(square) = self.boxed(at).and_then(|inner| self.operands_of(Builtin::Square, inner))
         {
+            parts.subscript = Some(square[1]);
             if parts.next.replace((square[0], None)).is_some() {
                 return Err(unusable(
                     151,
@@ -259,7 +268,7 @@ impl Lowerer<'_> {
         Some(scopes.collect())
     }
 
-    fn bound_to(&mut self, binders: &[Binder], nodes: Vec<NodeId>, env: Env) -> Env {
+    pub(super) fn bound_to(&mut self, binders: &[Binder], nodes: Vec<NodeId>, env: Env) -> Env {
         let mut locals = Vec::new();
         binders
             .iter()

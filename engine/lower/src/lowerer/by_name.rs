@@ -25,6 +25,14 @@ impl Lowerer<'_> {
                 return node;
             }
         }
+        if let (Env::TOP, Name::Def(def)) = (owner, name)
+            && let Some(value) = self.host.known_value(&self.code, def)
+        {
+            let value = self.code.module.constants.add(value);
+            let node = self.constant(value, self.span_of(body));
+            self.everywhere.nodes.insert((owner, name, Reuse::Anywhere), node);
+            return node;
+        }
         // It is evaluated once for its scope, however many loops are around its first use.
         let (primes, outside) = (self.primes, self.scope(owner).loops);
         let loops = std::mem::replace(&mut self.loops, outside);
@@ -40,6 +48,9 @@ impl Lowerer<'_> {
             // TLC evaluates these once, effects and random draws included.
             match self.fold(Query::Value(node), u64::MAX) {
                 Ok(value) => {
+                    if let Name::Def(def) = name {
+                        self.code.module.definitions.insert(def.0, value);
+                    }
                     (node, reuse, is_shareable) =
                         (self.constant(value, self.code[node].span), Reuse::Anywhere, true)
                 }

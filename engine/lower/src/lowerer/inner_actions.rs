@@ -27,9 +27,10 @@ pub struct Branch {
     pub def: Option<DefId>,
     /// The expressions on it, innermost first.
     pub path: Vec<ExprId>,
-    /// Where it ends: at a call, or at an arm of a choice that has no name of its own.
+    /// The place of that definition's body, or of an arm of a choice in it that has no name of its own.
+    pub span: Span,
+    /// Where it ends: at a call, or at such an arm.
     site: Site,
-    span: Span,
 }
 
 /// What has been passed on the way down.

@@ -11,17 +11,22 @@ mod recursion;
 mod scope;
 mod simplify;
 mod temporal;
+mod terms;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use scope::{Env, Name, Scope, ScopeSlots, Term};
+use scope::{Env, Name, Scope, ScopeSlots};
 use trawl_ir::{Code, NodeId, Op, Role, Root, Slot};
 use trawl_model::{DefId, Program, TextId};
 use trawl_syntax::Span;
 use trawl_value::{ConstId, Constants, Failure, FailureKind, Val};
 
+pub use self::behaviour::Parts;
+pub use self::inner_actions::Branch;
+pub use self::scope::Term;
+pub use self::terms::{Reading, Terms};
 use crate::host::{Attempt, Host, Query};
 
 /// The memory that lowering has taken is counted after this many nodes.
@@ -30,7 +35,7 @@ const NODES_PER_COUNT: usize = 4096;
 type Fallible<T> = Result<T, Box<Failure>>;
 
 /// What a caller chooses about lowering.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
     /// Whether `\cdot` may be used.
     pub allow_cdot: bool,
@@ -47,11 +52,11 @@ pub struct Options<'a> {
 }
 
 /// Lowers all that the configuration names. The result has been through no pass.
-pub fn lower(
-    program: &Program,
-    options: Options<'_>,
+pub fn lower<'p>(
+    program: &'p Program,
+    options: Options<'p>,
     constants: Constants,
-    host: &mut dyn Host,
+    host: Box<dyn Host + Send + 'p>,
 ) -> Fallible<Code> {
     let mut lowerer = Lowerer::new(program, options, constants, host);
     let lowered = lowerer.roots();
@@ -102,7 +107,7 @@ struct Lowered {
 struct Lowerer<'p> {
     program: &'p Program,
     options: Options<'p>,
-    host: &'p mut dyn Host,
+    host: Box<dyn Host + Send + 'p>,
     code: Code,
     scopes: Vec<Scope>,
     /// For the top level, and for the root that is being lowered.
@@ -144,7 +149,12 @@ struct Lowerer<'p> {
 }
 
 impl<'p> Lowerer<'p> {
-    fn new(program: &'p Program, options: Options<'p>, constants: Constants, host: &'p mut dyn Host) -> Self {
+    fn new(
+        program: &'p Program,
+        options: Options<'p>,
+        constants: Constants,
+        host: Box<dyn Host + Send + 'p>,
+    ) -> Self {
         Self {
             program,
             options,

@@ -19,16 +19,19 @@ impl Env {
 /// An expression, with the scope in which it is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Term {
+    /// The expression.
     pub expr: ExprId,
     pub(super) env: Env,
 }
 
 impl Term {
+    /// An expression that mentions no name but those of the top level.
     pub fn top(expr: ExprId) -> Self {
         Self { expr, env: Env::TOP }
     }
 
-    pub(super) fn with(self, expr: ExprId) -> Self {
+    /// Another expression in the same scope.
+    pub fn with(self, expr: ExprId) -> Self {
         Self { expr, ..self }
     }
 }

@@ -45,7 +45,7 @@ impl Binder {
 
 impl ExprKind {
     /// The binders of an expression that binds names, and its body.
-    pub(crate) fn binding(&self) -> Option<(&[Binder], ExprId)> {
+    pub fn binding(&self) -> Option<(&[Binder], ExprId)> {
         match self {
             Self::Forall(binders, body)
             | Self::Exists(binders, body)

@@ -61,6 +61,9 @@ pub struct Program {
     /// For each ENABLED, WF or SF that was written in an instantiated module, the substitutes for the
     /// variables of the innermost instance. Primed inside it, they stay variables. Each use of one is a call.
     pub instance_variables: HashMap<ExprId, Vec<DefId>>,
+    /// Of each expression in a file whose PlusCal was translated in memory: its place in the translation. Its own
+    /// span is in the algorithm.
+    pub translated: HashMap<ExprId, Span>,
     pub(crate) levels: formula::Levels,
 }
 
