@@ -6,6 +6,7 @@ mod cluster;
 mod ctl;
 mod differential;
 mod engines;
+mod explain;
 mod formats;
 mod imports;
 mod ir;
@@ -21,6 +22,7 @@ mod resume;
 mod saved;
 mod searches;
 mod specs;
+mod step;
 mod support;
 mod syntax;
 #[cfg(feature = "cluster")]

@@ -45,6 +45,8 @@ pub enum Command {
     Eval(Eval),
     /// Show a saved counterexample, and evaluate expressions along it
     Trace(Trace),
+    /// Walk through a model by hand, with commands from a terminal or a pipe
+    Step(crate::commands::step::Arguments),
     /// Write a run as one HTML page, and print its path
     Report(Report),
     /// Show how far a live, stopped or finished run is
@@ -576,7 +578,7 @@ fn pair(text: &str, sign: &str) -> Result<(String, String), String> {
     }
 }
 
-fn step_of_run(text: &str) -> Result<(PathBuf, usize), String> {
+pub fn step_of_run(text: &str) -> Result<(PathBuf, usize), String> {
     let parts = text.rsplit_once(':').and_then(|(run, step)| Some((run.into(), step.parse().ok()?)));
     parts.ok_or_else(|| "expected a run directory, a colon and a state's number".into())
 }

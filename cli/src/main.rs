@@ -55,6 +55,7 @@ fn run(words: &[OsString]) -> u8 {
         Command::Translate(translate) => commands::spec::translate(translate, json),
         Command::Eval(eval) => commands::spec::eval(eval, json),
         Command::Trace(trace) => commands::trace::trace(trace, json),
+        Command::Step(step) => commands::step::step(step, json),
         Command::Status(status) => commands::runs::status(status, json),
         Command::Runs => commands::runs::list(json),
         Command::Clean(clean) => commands::runs::clean(clean, json),

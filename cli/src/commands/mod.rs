@@ -8,6 +8,7 @@ pub mod provers;
 pub mod query;
 pub mod runs;
 pub mod spec;
+pub mod step;
 pub mod trace;
 mod walks;
 

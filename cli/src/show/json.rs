@@ -67,6 +67,7 @@ fn whole<'a>(report: &'a Report, trace: &'a Trace, more: Value) -> impl Serializ
         "unchanged": report.unchanged,
         "groups": report.groups.iter().map(group).collect::<Value>(),
         "checked": checked(&report.checked),
+        "why": super::why::json(&report.why),
         "unchecked": report.unchecked,
         "seed": report.seed.map(|seed| seed.to_string()),
         "profile": report.figures.profile.as_ref().map(profile),
@@ -192,7 +193,7 @@ pub fn message(message: &Message) -> Value {
     })
 }
 
-fn place(place: &Place) -> Value {
+pub fn place(place: &Place) -> Value {
     json!({
         "file": place.path.to_string_lossy(),
         "module": place.module,

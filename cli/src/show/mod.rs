@@ -10,6 +10,7 @@ pub mod progress;
 pub mod result;
 pub mod setup;
 pub mod trace;
+pub mod why;
 
 use std::io::{self, BufWriter, Write};
 use std::sync::OnceLock;

@@ -62,7 +62,12 @@ pub fn ctl_headline(formula: &str, holds: bool, holds_in_any: bool) -> String {
 /// What a report found, with `trace` in the place of its own.
 pub fn outcome(out: &mut dyn Write, report: &Report, trace: &Trace, layout: Layout) -> io::Result<()> {
     let Some(answer) = &report.ctl else {
-        return report.problem.iter().try_for_each(|problem| finding(out, problem, trace, layout));
+        match &report.problem {
+            Some(problem) => finding(out, problem, trace, layout)?,
+            None => trace::write(out, trace, layout)?,
+        }
+        let reasons = if layout.detail == trace::Detail::Actions { &[][..] } else { &report.why };
+        return super::why::write(out, reasons, trace);
     };
     writeln!(out, "{}", ctl_headline(&answer.formula, answer.holds, answer.holds_in_any))?;
     writeln!(out, "It holds in {}.", counted(answer.satisfying, "reachable state"))?;

@@ -47,6 +47,14 @@ pub fn write(out: &mut dyn Write, trace: &Trace, layout: Layout) -> io::Result<(
     writeln!(out)
 }
 
+/// The last state of a trace, if it has one.
+pub fn last_step(out: &mut dyn Write, trace: &Trace, layout: Layout) -> io::Result<()> {
+    let Some((last, earlier)) = trace.steps.split_last() else { return Ok(()) };
+    heading(out, &format!("State {}", trace.steps.len()), trace.action(last), layout)?;
+    state(out, earlier.last().map(|before| before.state()).as_ref(), &last.state(), layout.detail)?;
+    writeln!(out)
+}
+
 fn heading(out: &mut dyn Write, title: &str, action: Option<&Action>, layout: Layout) -> io::Result<()> {
     let Some(action) = action else { return writeln!(out, "{BOLD}{title}: initial{BOLD:#}") };
     let place = &action.place;

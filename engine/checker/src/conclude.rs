@@ -3,7 +3,6 @@
 use trawl_explore::ctl::Answer;
 use trawl_explore::{Ending, Model, Totals};
 
-use crate::describe;
 use crate::figures::Figures;
 use crate::obligations::{self, Evidence};
 use crate::problem::Problem;
@@ -11,6 +10,7 @@ use crate::report::{CtlAnswer, Report, RunResult, Stop};
 use crate::session::Session;
 use crate::tla::{Fault, TlaModel};
 use crate::verdict::{Kind, Verdict};
+use crate::{describe, explain};
 
 /// Puts the end of a search into words, checks the postconditions, and notes in `evidence` what was shown.
 pub fn conclude(
@@ -58,6 +58,9 @@ pub fn conclude(
     if report.problem.as_ref().is_some_and(|problem| problem.kind.verdict() == Verdict::Stopped) {
         trace = trawl_explore::Trace::default();
     }
+    if report.problem.is_none() && report.stop.is_none() {
+        report.why = explain::idle_actions(session, model, &report.figures);
+    }
     with_trace(session, model, report, trace)
 }
 
@@ -79,7 +82,7 @@ pub fn conclude_ctl(
     with_trace(session, model, report, path.unwrap_or_default())
 }
 
-/// The answer stands even if its trace cannot be shown.
+/// The answer stands even if its trace cannot be shown or explained.
 pub fn with_trace(
     session: &Session,
     model: &TlaModel,
@@ -96,6 +99,9 @@ pub fn with_trace(
     if let Err(problem) = add_traces() {
         report.trace = crate::trace::Trace::default();
         report.afterwards.get_or_insert(Problem::missing_trace(&problem.to_string()));
+    }
+    if let Some(problem) = &report.problem {
+        report.why = explain::problem(session, model, problem, &raw_trace);
     }
     RunResult { report, raw_trace }
 }

@@ -63,7 +63,7 @@ impl Saved {
         Ok(Self::new(model, result, path))
     }
 
-    fn new(model: ModelCopy, mut result: Option<RunResult>, origin: &Path) -> Self {
+    pub(crate) fn new(model: ModelCopy, mut result: Option<RunResult>, origin: &Path) -> Self {
         if let Some(RunResult { report, .. }) = &mut result {
             report.setup.get_or_insert_with(|| Setup::of(&model));
         }

@@ -84,7 +84,14 @@ impl Check<'_> {
         lints::of(&session.program).iter().for_each(|warning| options.tell(Event::Warning(warning)));
         let (resuming, model) = (dir.has_checkpoint()?, session.compile_for_search(options)?);
         evidence.skipped = skipped_properties(session, &model);
-        model.check_assumptions().map_err(|fault| session.problem(&fault))?;
+        if let Err(fault) = model.check_assumptions() {
+            return Ok(crate::conclude::with_trace(
+                session,
+                &model,
+                session.problem(&fault).into(),
+                Default::default(),
+            ));
+        }
         evidence.assumptions = true;
 
         let mut figures = Figures { budget: session.budget.limit(), ..Figures::default() };
@@ -117,7 +124,7 @@ impl Check<'_> {
         let mut dumper = options.dump.as_ref().map(|dump| Dumper::create(dump, &model)).transpose()?;
         let observer = dumper.as_mut().map(|dumper| dumper as &mut (dyn Observer + Send));
         let mut violation = |fault: &Fault, raw: &trawl_explore::Trace| {
-            let trace = describe::trace(session, &model, raw, true).unwrap_or_else(|problem| {
+            let trace = describe::trace_during_search(session, &model, raw).unwrap_or_else(|problem| {
                 options.warn(Problem::missing_trace(&problem.to_string()).to_string());
                 crate::trace::Trace::default()
             });

@@ -28,6 +28,14 @@ impl Trace {
         self.steps.push(Step::pack(action, shared.unwrap_or_else(|| names.into()), &values));
     }
 
+    /// The index of an action in [`Self::actions`], to which it is added if it is new.
+    pub(crate) fn index_of(&mut self, action: Action) -> usize {
+        self.actions.iter().position(|known| *known == action).unwrap_or_else(|| {
+            self.actions.push(action);
+            self.actions.len() - 1
+        })
+    }
+
     /// Each step's state.
     pub fn states(&self) -> impl Iterator<Item = State> {
         self.steps.iter().map(Step::state)
