@@ -15,7 +15,7 @@ use crate::pages::Pages;
 use crate::registry::FileRegistry;
 use crate::run::{Run, RunWriter, Scan};
 use crate::table::Filter;
-use crate::{Error, Key, Result, in_parallel};
+use crate::{Error, Key, Result, in_parallel, prefetch};
 
 /// Below its key, a word has the key's index in the batch and its tag.
 const TAG_BITS: u32 = 20;
@@ -26,14 +26,15 @@ pub(crate) const CERTAIN: u32 = (1 << TAG_BITS) - 1;
 pub const MOST_ACTIONS: u32 = CERTAIN;
 /// A thread's buffers for reading and writing runs, and its bytes for each key of a slice.
 const THREAD_BYTES: usize = 512 << 10;
-const SORTER_BYTES: usize = 38;
+const SORTER_BYTES: usize = 36;
 /// Each thread asks the system to read about this much of the key log before it needs it.
 const PREFETCH_BYTES: u64 = 4 << 20;
 
 /// The most keys that one batch may have, with `memory` bytes for `threads` threads.
 pub(crate) fn batch_limit(memory: usize, threads: usize) -> u64 {
     let memory = memory.saturating_sub(threads * THREAD_BYTES).max(memory / 4);
-    ((memory * SLICES / (threads * SORTER_BYTES + SLICES / 8)) as u64).min(1 << (INDEX_BITS - 1))
+    // The largest slice is a little larger than the others, and each key has a bit for its verdict.
+    ((memory * SLICES / (threads * (SORTER_BYTES + 2) + SLICES / 8)) as u64).min(1 << (INDEX_BITS - 1))
 }
 
 /// What became of the candidates that had one tag.
@@ -66,6 +67,8 @@ pub(crate) struct Deduplicator {
     pub numbers: Range<u64>,
     pub test: Test,
     pub partitions: Vec<Vec<Run>>,
+    /// It sorts on as many threads as `memory` has room for, up to `threads`.
+    pub memory: usize,
     pub threads: usize,
     /// Keys are looked up one by one, so there should be few runs, and in the system's cache.
     pub single_reads: bool,
@@ -102,9 +105,11 @@ impl Deduplicator {
         let pages = self.files.pages.get().expect("the pages are opened for the first batch");
         let merge_allowance = (self.spilled() / 6).max(1 << 24).into();
         let pass = Pass { pages, filter, new: new.as_deref(), merge_allowance, stop };
-        let (next, largest) = (AtomicUsize::new(0), (0..SLICES).map(|slice| self.count(slice)).max());
-        let done = in_parallel(self.threads.min(self.partitions.len()), || {
-            let (mut sorter, mut runs) = (Sorter::new(largest.unwrap_or(0))?, Vec::new());
+        let (next, largest) =
+            (AtomicUsize::new(0), (0..SLICES).map(|slice| self.count(slice)).max().unwrap_or(0));
+        let threads = self.memory.saturating_sub(keys as usize / 8) / (THREAD_BYTES + SORTER_BYTES * largest);
+        let done = in_parallel(threads.min(self.threads).min(self.partitions.len()).max(1), || {
+            let (mut sorter, mut runs) = (Sorter::new(largest)?, Vec::new());
             while let Some(index) = Some(next.fetch_add(1, Relaxed)).filter(|at| *at < self.partitions.len())
             {
                 runs.extend(self.partition(index, &pass, &mut sorter)?);
@@ -298,9 +303,11 @@ impl Sorter {
     /// Records that the first `count` sorted words are new, and says how many of them were candidates.
     fn note_new(&mut self, count: usize, new: Option<&[AtomicU64]>) -> u64 {
         let mut candidates = 0;
-        for word in &self.sorted[..count] {
+        let words = &self.sorted[..count];
+        for (at, word) in words.iter().enumerate() {
             let (index, tag) = (index_of(*word), tag_of(*word));
             if let Some(new) = new {
+                prefetch(&new[index_of(words[(at + 16).min(count - 1)]) / 64]);
                 new[index / 64].fetch_or(1 << (index % 64), Relaxed);
             }
             if tag != CERTAIN {

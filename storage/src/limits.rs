@@ -26,6 +26,7 @@ const ADDRESSES_PER_ARENA: usize = 512 << 20;
 /// What the limits leave for storage.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
+    /// Twice the workers if there are files enough, since a thread that sorts often waits for the disk.
     pub sort_threads: usize,
     /// Table files that RocksDB may keep open.
     pub table_files: usize,
@@ -44,7 +45,7 @@ impl Limits {
         }
         let fixed = fs::read_dir("/dev/fd").map_or(16, Iterator::count) + BASE_FILES + WORKER_FILES * threads;
         let least = fixed + SORT_FILES + TABLE_FILES.0 + 2 * UNSYNCED_FILES.0;
-        let wanted = (fixed + SORT_FILES * threads + TABLE_FILES.1 + 2 * UNSYNCED_FILES.1) as u64;
+        let wanted = (fixed + SORT_FILES * 2 * threads + TABLE_FILES.1 + 2 * UNSYNCED_FILES.1) as u64;
         let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
         let raised = wanted.min(maximum.unwrap_or(wanted));
         let limit = match current {
@@ -59,11 +60,11 @@ impl Limits {
             ),
             option: 'n',
         })?;
-        let sorters = (spare * 2 / 3 / SORT_FILES).min(threads.saturating_sub(1));
+        let sorters = (spare * 2 / 3 / SORT_FILES).min((2 * threads).saturating_sub(1));
         let spare = spare - sorters * SORT_FILES;
         let unsynced = (spare / 8).min(UNSYNCED_FILES.1 - UNSYNCED_FILES.0);
         Ok(Self {
-            sort_threads: if limit >= wanted { threads } else { 1 + sorters },
+            sort_threads: if limit >= wanted { 2 * threads } else { 1 + sorters },
             table_files: (TABLE_FILES.0 + spare - 2 * unsynced).min(TABLE_FILES.1),
             unsynced_files: UNSYNCED_FILES.0 + unsynced,
             file_size: getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX),

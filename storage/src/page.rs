@@ -8,7 +8,9 @@
 
 use crate::Key;
 
-const KEY_BITS: u32 = 8 * Key::BYTES as u32;
+/// A key is handled as two halves of this many bits, since shifts of wider numbers are slow.
+const HALF: u32 = 4 * Key::BYTES as u32;
+const HALF_MASK: u64 = (1 << HALF) - 1;
 const COUNT_BYTES: usize = 4;
 /// A one in each byte.
 const BYTES: u64 = u64::MAX / 255;
@@ -17,25 +19,32 @@ const BYTES: u64 = u64::MAX / 255;
 struct Layout {
     count: usize,
     bucket_bits: u32,
-    low_bits: u32,
-    low_mask: u128,
+    /// The low bits are the lower half, and this many of the upper.
+    middle_bits: u32,
 }
 
 impl Layout {
     fn new(count: usize, shared_bits: u32) -> Option<Self> {
-        let bucket_bits = count.next_power_of_two().ilog2();
-        let low_bits = KEY_BITS.checked_sub(shared_bits + bucket_bits)?;
-        Some(Self { count, bucket_bits, low_bits, low_mask: (1 << low_bits) - 1 })
+        let free_bits = HALF.checked_sub(shared_bits)?;
+        let bucket_bits = count.next_power_of_two().ilog2().min(free_bits);
+        Some(Self { count, bucket_bits, middle_bits: free_bits - bucket_bits })
     }
 
     #[inline(always)]
-    fn split(self, key: Key) -> (usize, u128) {
-        let key = key.0 >> Key::SPARE_BITS;
-        ((key >> self.low_bits) as usize & ((1 << self.bucket_bits) - 1), key & self.low_mask)
+    fn low_bits(self) -> usize {
+        (HALF + self.middle_bits) as usize
+    }
+
+    /// A key's bucket, and the two parts of its low bits.
+    #[inline(always)]
+    fn split(self, key: Key) -> (usize, u64, u64) {
+        let (upper, lower) = ((key.0 >> (128 - HALF)) as u64, (key.0 >> Key::SPARE_BITS) as u64 & HALF_MASK);
+        let bucket = (upper >> self.middle_bits) as usize & ((1 << self.bucket_bits) - 1);
+        (bucket, upper & ((1 << self.middle_bits) - 1), lower)
     }
 
     fn vector_start(self) -> usize {
-        COUNT_BYTES + (self.count * self.low_bits as usize).div_ceil(8)
+        COUNT_BYTES + (self.count * self.low_bits()).div_ceil(8)
     }
 
     /// Spare words at the end let any field be read with one wide load.
@@ -46,18 +55,20 @@ impl Layout {
 
 /// Writes ascending keys, which share their top `shared_bits` bits, in place of what `page` held.
 pub(crate) fn encode(keys: &[Key], shared_bits: u32, page: &mut Vec<u8>) {
-    let layout = Layout::new(keys.len(), shared_bits).expect("the keys of a page are distinct");
+    let layout = Layout::new(keys.len(), shared_bits).expect("a run has fewer than 2^40 pages");
     page.clear();
     page.resize(layout.bytes(), 0);
     page[..COUNT_BYTES].copy_from_slice(&(keys.len() as u32).to_le_bytes());
-    let (mut at, mut pending, mut pending_bits) = (COUNT_BYTES, 0u128, 0);
-    for key in keys {
-        pending |= layout.split(*key).1 << pending_bits;
-        page[at..at + 16].copy_from_slice(&pending.to_le_bytes());
-        pending_bits += layout.low_bits;
-        at += pending_bits as usize / 8;
-        pending >>= pending_bits & !7;
-        pending_bits %= 8;
+    let (mut bit, mut pending) = (8 * COUNT_BYTES, 0);
+    let mut put = |value: u64, bits: u32| {
+        pending |= value << (bit % 8);
+        page[bit / 8..][..8].copy_from_slice(&pending.to_le_bytes());
+        pending >>= (bit % 8 + bits as usize) & !7;
+        bit += bits as usize;
+    };
+    for (_, middle, lower) in keys.iter().map(|key| layout.split(*key)) {
+        put(lower, HALF);
+        put(middle, layout.middle_bits);
     }
     let vector = &mut page[layout.vector_start()..];
     for (index, key) in keys.iter().enumerate() {
@@ -119,7 +130,9 @@ impl<'a> Page<'a> {
                     }
                     let bucket = 64 * word + ones.trailing_zeros() as usize - index - 1;
                     ones &= ones - 1;
-                    key((bucket as u128) << page.layout.low_bits | page.low(index))
+                    let (middle, lower) = page.low(index);
+                    let upper = (bucket as u64) << page.layout.middle_bits | middle;
+                    key(u128::from(upper) << HALF | u128::from(lower))
                 }));
             }
         }
@@ -146,9 +159,12 @@ impl Coded<'_> {
     }
 
     #[inline(always)]
-    fn low(&self, index: usize) -> u128 {
-        let bit = index * self.layout.low_bits as usize;
-        u128::from_le_bytes(load(self.lows, bit / 8)) >> (bit % 8) & self.layout.low_mask
+    fn low(&self, index: usize) -> (u64, u64) {
+        let bit = index * self.layout.low_bits();
+        let bytes: [u8; 13] = load(self.lows, bit / 8);
+        let [lower, middle] =
+            [0, HALF as usize / 8].map(|at| u64::from_le_bytes(load(&bytes, at)) >> (bit % 8));
+        (middle & ((1 << self.layout.middle_bits) - 1), lower & HALF_MASK)
     }
 
     /// The eight bytes of the vector from a bit on, of which 57 bits at least are valid.
@@ -159,7 +175,7 @@ impl Coded<'_> {
 
     #[inline(always)]
     fn holds(&mut self, key: Key) -> bool {
-        let (bucket, low) = self.layout.split(key);
+        let (bucket, middle, lower) = self.layout.split(key);
         let zero = loop {
             let zeros = !self.word(self.word);
             let sums = sums_by_byte(zeros);
@@ -169,14 +185,18 @@ impl Coded<'_> {
             (self.word, self.zeros_before) = (self.word + 1, self.zeros_before + (sums >> 56) as usize);
         };
         let (first, ones) = (zero - bucket, self.bits_from(zero + 1));
+        let is_at = |index: usize| {
+            let found = self.low(index);
+            (found.0 ^ middle) | (found.1 ^ lower) == 0
+        };
         // Most buckets have two keys at most, and how many cannot be predicted.
-        let found = ((ones & 1 == 1) & (self.low(first) == low))
-            | ((ones & 3 == 3) & (self.low((first + 1).min(self.layout.count)) == low));
+        let found =
+            ((ones & 1 == 1) & is_at(first)) | ((ones & 3 == 3) & is_at((first + 1).min(self.layout.count)));
         if ones & 7 != 7 {
             return found;
         }
         let mut others = (2..).take_while(|at| self.bits_from(zero + 1 + at) & 1 == 1);
-        found || others.any(|at| self.low(first + at) == low)
+        found || others.any(|at| is_at(first + at))
     }
 }
 
@@ -220,7 +240,7 @@ mod tests {
         let (mut random, mut bytes) = (fastrand::Rng::with_seed(1), Vec::new());
         for count in (0..40).chain([63, 64, 65, 1000, 2049]) {
             // Keys that differ only in their last bits all fall into one bucket.
-            for (shared_bits, free_bits) in [(1, 79), (3, 77), (21, 59), (21, 13), (67, 13)] {
+            for (shared_bits, free_bits) in [(1, 79), (3, 77), (21, 59), (21, 13), (38, 42)] {
                 let least = Key::of(random.u128(..) >> (128 - shared_bits) << (128 - shared_bits));
                 let mut any = || Key(least.0 | random.u128(..1 << free_bits) << Key::SPARE_BITS);
                 let mut asked: Vec<_> = (0..2 * count + 1).map(|_| any()).collect();
@@ -241,8 +261,9 @@ mod tests {
     #[test]
     fn a_page_has_these_bytes() {
         let mut bytes = Vec::new();
-        encode(&[0x012, 0x034, 0x356].map(|key| Key(key << Key::SPARE_BITS)), 70, &mut bytes);
-        assert_eq!(bytes[..8], [3, 0, 0, 0, 0x12, 0x34, 0x56, 0b0100_0110]);
-        assert_eq!(bytes[8..], [0; 31]);
+        let keys = [0x012 << 38, 0x034 << 38 | 1, 0x356 << 38].map(|key| Key(key << Key::SPARE_BITS));
+        encode(&keys, 32, &mut bytes);
+        let lows = [0, 0, 0, 0, 0x80, 0x44, 0, 0, 0, 0, 0x40, 0x3, 0, 0, 0, 0, 0x58, 0x1];
+        assert_eq!(bytes, [&[3, 0, 0, 0][..], &lows, &[0b0100_0110], &[0; 31]].concat());
     }
 }

@@ -10,6 +10,9 @@ use crate::limits::Limits;
 use crate::pages::Pages;
 use crate::{File, Result, RunDir, lock};
 
+/// Removing a file of this size takes milliseconds, for which no worker should wait.
+const LARGE_FILE: u64 = 4 << 20;
+
 /// A log's file or a run of pages. Their numbers come from one counter and are never reused.
 #[derive(Clone, Copy)]
 pub(crate) struct BulkFile {
@@ -26,6 +29,8 @@ struct Pins {
     coming: BTreeSet<u64>,
     /// What the search is done with, but a checkpoint names.
     retired: Vec<BulkFile>,
+    /// Large files that nothing names, and that the next sync removes.
+    unused: Vec<BulkFile>,
 }
 
 type Unsynced = BTreeMap<u64, (&'static str, Arc<dyn File>)>;
@@ -86,7 +91,8 @@ impl FileRegistry {
 
     /// Whether `bytes` more can be written and leave the reserve. If not, the disk counts as nearly full.
     pub fn has_room(&self, bytes: u64) -> Result<bool> {
-        let enough = self.dir.space()?.free >= self.reserve + bytes;
+        let is_enough = || self.dir.space().map(|space| space.free >= self.reserve + bytes);
+        let enough = is_enough()? || self.remove_unused().and_then(|()| is_enough())?;
         self.nearly_full.fetch_or(!enough, Relaxed);
         Ok(enough)
     }
@@ -103,6 +109,7 @@ impl FileRegistry {
 
     /// Makes durable all that was written before the call.
     pub fn sync(&self) -> Result<()> {
+        self.remove_unused()?;
         let mut failed = lock(&self.sync_failed);
         if *failed {
             return Err(self.dir.failed("sync", "")(std::io::Error::other("an earlier sync has failed")));
@@ -114,15 +121,25 @@ impl FileRegistry {
         synced.inspect_err(|_| *failed = true)
     }
 
-    /// Deletes a file as soon as no checkpoint names it.
+    /// Deletes a file once no checkpoint names it.
     pub fn retire(&self, item: BulkFile) -> Result<()> {
         let mut pins = lock(&self.pins);
         if pins.durable.contains(&item.id) || pins.coming.contains(&item.id) {
             pins.retired.push(item);
             return Ok(());
         }
+        pins.unused.extend(Some(item).filter(|item| item.bytes >= LARGE_FILE));
         drop(pins);
         lock(&self.unsynced).remove(&item.id);
+        if item.bytes < LARGE_FILE { self.remove(item) } else { Ok(()) }
+    }
+
+    fn remove_unused(&self) -> Result<()> {
+        let unused = std::mem::take(&mut lock(&self.pins).unused);
+        unused.into_iter().try_for_each(|item| self.remove(item))
+    }
+
+    fn remove(&self, item: BulkFile) -> Result<()> {
         self.bytes.fetch_sub(item.bytes, Relaxed);
         match (item.log, self.pages.get()) {
             (Some(log), _) => self.dir.remove(&log_file_name(log, item.id)),
@@ -146,6 +163,7 @@ impl FileRegistry {
         pins.durable = std::mem::take(&mut pins.coming);
         let retired = std::mem::take(&mut pins.retired);
         drop(pins);
-        retired.into_iter().try_for_each(|item| self.retire(item))
+        retired.into_iter().try_for_each(|item| self.retire(item))?;
+        self.remove_unused()
     }
 }

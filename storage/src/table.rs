@@ -32,8 +32,10 @@ impl Key {
     /// The key as it is stored.
     #[inline]
     pub fn to_bytes(self) -> [u8; Self::BYTES] {
-        let bytes = self.0.to_le_bytes();
-        std::array::from_fn(|at| bytes[at + 6])
+        let ((high, low), mut bytes) = (self.split(), [0; Self::BYTES]);
+        bytes[..2].copy_from_slice(&low.to_le_bytes());
+        bytes[2..].copy_from_slice(&high.to_le_bytes());
+        bytes
     }
 
     /// The inverse of [`Self::to_bytes`].

@@ -166,7 +166,8 @@ impl Seen {
             groups,
             test,
             partitions: if self.is_spilled() { self.partitions.clone() } else { none() },
-            threads: self.sort_threads(),
+            memory: self.plan.sort - self.writer_bytes(),
+            threads: self.files.limits.sort_threads,
             single_reads: !self.deferring && self.plan.defer != Some(true),
         }
     }
