@@ -5,6 +5,7 @@ mod check;
 mod cluster;
 mod ctl;
 mod differential;
+mod dump;
 mod engines;
 mod explain;
 mod formats;

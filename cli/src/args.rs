@@ -230,7 +230,7 @@ pub struct Check {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     #[arg(conflicts_with_all = ["keep_going", "dump", "hosts"])]
     pub depth_first: Option<u32>,
-    /// Write the state graph to a .dot, .graphml or .jsonl file, on one worker
+    /// Write the state graph to a .dot, .graphml or .jsonl file
     #[arg(long, value_name = "FILE")]
     pub dump: Option<PathBuf>,
     /// Keep the reachable states, for `trawl query` and for checking new invariants without a search

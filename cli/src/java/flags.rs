@@ -230,11 +230,16 @@ fn dump(jvm: &Jvm, words: &mut Words) -> Result<Dump, String> {
     if !has("dot") && options.len() == 1 {
         return Ok(Dump { path: with_extension(first, ".dump"), format: DumpFormat::States });
     }
-    let known = ["dot", "actionlabels", "colorize", "strict"];
+    let known = ["dot", "actionlabels", "colorize", "constrained", "strict"];
     if let Some(option) = options.iter().find(|option| !known.contains(&option.as_str())) {
         return Err(jvm.hand_over(&format!("the -dump option {option}")));
     }
-    let style = DotStyle { action_labels: has("actionlabels"), colours: has("colorize"), like_tlc: true };
+    let style = DotStyle {
+        action_labels: has("actionlabels"),
+        colours: has("colorize"),
+        like_tlc: true,
+        constrained: has("constrained"),
+    };
     Ok(Dump { path: with_extension(words.text("-dump")?, ".dot"), format: DumpFormat::Dot(style) })
 }
 

@@ -121,7 +121,8 @@ impl Check<'_> {
             return Ok(result);
         }
         let mut watch = Watch { check: self, model: &model, figures, rows, notices: 0, failed: None };
-        let mut dumper = options.dump.as_ref().map(|dump| Dumper::create(dump, &model)).transpose()?;
+        let mut dumper =
+            options.dump.as_ref().map(|dump| Dumper::create(dump, session, &model)).transpose()?;
         let observer = dumper.as_mut().map(|dumper| dumper as &mut (dyn Observer + Send));
         let mut violation = |fault: &Fault, raw: &trawl_explore::Trace| {
             let trace = describe::trace_during_search(session, &model, raw).unwrap_or_else(|problem| {
@@ -168,7 +169,7 @@ impl Check<'_> {
         if was_cut_short {
             report.stop = Some(Stop::Signal);
         }
-        if let Some(Err(problem)) = dumper.map(Dumper::finish) {
+        if let Some(Err(problem)) = dumper.map(|dumper| dumper.finish(options)) {
             if report.problem.is_none() { &mut report.problem } else { &mut report.afterwards }
                 .get_or_insert(problem);
         }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
+use trawl_budget::Budget;
 use trawl_interp::{Engine, Settings, Shared};
 use trawl_ir::{ActionInstance, Code, Effects, NodeId, Role, Root, passes};
 use trawl_lower::{Attempt, Options, lower};
@@ -177,6 +178,11 @@ impl Compiled {
     /// What it was compiled with.
     pub fn settings(&self) -> &Settings {
         &self.shared.settings
+    }
+
+    /// The account of memory that it draws on.
+    pub fn budget(&self) -> &Arc<Budget> {
+        &self.shared.budget
     }
 
     /// The IR, after all passes.

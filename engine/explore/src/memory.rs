@@ -70,6 +70,17 @@ impl MemoryPlan {
         one_worker: bool,
         hosts: Option<usize>,
     ) -> Result<Self, Error> {
+        Self::observed(model, options, one_worker, false, hosts)
+    }
+
+    /// Likewise for a search that may show each new state to an observer.
+    pub fn observed(
+        model: &impl Model,
+        options: &Options,
+        one_worker: bool,
+        is_observed: bool,
+        hosts: Option<usize>,
+    ) -> Result<Self, Error> {
         let (needs, tuning) = (model.needs(), options.tuning);
         let budget = options.budget.clone().unwrap_or_else(|| Budget::new(options.memory));
         let memory = budget.limit() as usize;
@@ -97,7 +108,7 @@ impl MemoryPlan {
             budget.keep_free(spare / 2);
         }
         // These callers act on a new state at once, so they cannot wait to hear whether it is.
-        let cannot_defer = one_worker || options.keep_going || model.actions() >= MOST_ACTIONS;
+        let cannot_defer = one_worker || is_observed || options.keep_going || model.actions() >= MOST_ACTIONS;
         let may_run_ahead = !cannot_defer && hosts.is_none() && model.actions() <= MOST_TAGS;
         let runs_ahead = may_run_ahead && tuning.run_ahead.unwrap_or(tuning.defer.is_none());
         storage.defer = if cannot_defer { Some(false) } else { runs_ahead.then_some(true).or(tuning.defer) };

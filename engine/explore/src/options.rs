@@ -94,7 +94,7 @@ pub struct Hooks<'a, F> {
     pub progress: Option<&'a mut dyn FnMut(&Progress)>,
     /// Called, on a thread that can evaluate, for each violation under [`Options::keep_going`].
     pub violation: Option<&'a mut OnViolation<'a, F>>,
-    /// Makes the search run on one worker.
+    /// Makes the search run on one worker, unless it can [fork](Observer::fork).
     pub observer: Option<&'a mut (dyn Observer + Send)>,
 }
 
@@ -114,4 +114,43 @@ pub trait Observer {
 
     /// An admitted step. If `new`, [`Self::state`] has just shown its target.
     fn edge(&mut self, from: u128, to: u128, action: u32, new: bool);
+
+    /// An observer for one worker. If there are such, all workers run, and each shows its part of the graph to its
+    /// own. An edge may then be shown before another worker has shown its target.
+    fn fork<'a>(&self) -> Option<Box<dyn Observer + 'a>>
+    where
+        Self: 'a,
+    {
+        None
+    }
+
+    /// Whether [`Self::step`] is to be shown the steps that a constraint rejects.
+    fn wants_rejected(&self) -> bool {
+        false
+    }
+
+    /// [`Self::edge`], for an observer that needs more. `ends` gives both states, each as a chunk.
+    fn step(&mut self, edge: Edge, _ends: &mut dyn FnMut() -> [Vec<u8>; 2]) {
+        self.edge(edge.from, edge.to, edge.action, edge.new);
+    }
+
+    /// Called now and then, and before a worker leaves a level.
+    fn flush(&mut self) {}
+}
+
+/// A step of the state graph.
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    /// The fingerprint of its first state.
+    pub from: u128,
+    /// That of its second.
+    pub to: u128,
+    /// Its action.
+    pub action: u32,
+    /// One more than the level of its first state.
+    pub level: u64,
+    /// Whether it is the first to reach its second state.
+    pub new: bool,
+    /// Whether it passes the constraints.
+    pub admitted: bool,
 }

@@ -86,6 +86,19 @@ impl Worker<'_> {
         Ok(self.model.code.module.variables.iter().cloned().zip(values).collect())
     }
 
+    /// One variable of that, by its position.
+    pub fn value_at(&mut self, state: u32, variable: usize) -> Outcome<Value> {
+        let value = self.machine.env.pool.state(state)[variable];
+        self.machine.allow_export(&[value]).map_err(|Failed| self.machine.take_failure(During::Setup))?;
+        Ok(self.machine.export(value))
+    }
+
+    /// A number that is the same for two variables only if their values are written alike.
+    pub fn identity_of(&self, state: u32, variable: usize) -> u128 {
+        let value = self.machine.env.pool.state(state)[variable];
+        value.hash().wide() ^ u128::from(value.flags() & trawl_value::EMPTY_RECORD)
+    }
+
     /// Pools a state that is given by its variables' values.
     pub fn adopt(&mut self, state: &State) -> Outcome<u32> {
         let machine = &mut self.machine;

@@ -5,6 +5,7 @@
 //! set, unless the state has a finding, the search is ending, or the set is about to be rebuilt.
 
 mod faults;
+mod observation;
 mod recording;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,6 +15,7 @@ use trawl_storage::{Block, ChunkBuilder, ChunkLabel, Key, Offer, Seen, lock};
 
 use self::faults::ParentFaults;
 pub(super) use self::faults::Site;
+use self::observation::Observation;
 use super::atoms::Labels;
 use super::context::Search;
 use super::findings::{Check, Parent};
@@ -67,6 +69,7 @@ pub(super) struct Admission<'a, 'h, M: Model> {
     lineage: Vec<u8>,
     chunk: Vec<u8>,
     graph: Option<(Recorder, Labels)>,
+    observation: Option<Observation<'a, 'h>>,
 }
 
 impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
@@ -88,6 +91,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             lineage: Vec::new(),
             chunk: Vec::new(),
             graph: search.setup.atoms.map(|atoms| (Recorder::new(atoms.layout()), Labels::new(atoms))),
+            observation: search.observer.as_ref().map(Observation::new),
         }
     }
 
@@ -148,9 +152,8 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             self.enqueue(worker, to, origin)?;
         }
         let Origin::Local { parent, .. } = origin else { return Ok(()) };
-        if let Some(observer) = search.observer.as_ref().filter(|_| to.admitted && is_sound) {
-            let from = worker.fingerprint(parent.state).map_err(|fault| Halt::of(&fault))?;
-            lock(observer).edge(from, to.fingerprint, to.action, is_new);
+        if let Some(observation) = self.observation.as_mut().filter(|_| is_sound) {
+            observation.step(worker, (parent, to), self.level, is_new)?;
         }
         if needs.step_checks
             && let Err(fault) = worker.check_step(parent.state, to.state)
@@ -226,10 +229,10 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
         }
         self.builder.push(key, self.tag(to.action, origin), link);
         let bytes = worker.save(0, to.state);
-        if let Some(observer) = &search.observer {
-            self.flush(worker)?;
-            lock(observer).state(to.fingerprint, &self.chunk, self.level);
-        } else if bytes >= setup.memory.chunk_bytes || self.builder.states() >= setup.memory.chunk_states {
+        if let Some(observation) = &mut self.observation {
+            observation.state(worker, to, self.level);
+        }
+        if bytes >= setup.memory.chunk_bytes || self.builder.states() >= setup.memory.chunk_states {
             self.flush(worker)?;
         }
         Ok(())
@@ -242,6 +245,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
         search.absorb(&mut self.stats);
         self.log_held()?;
         self.keeper.iter_mut().try_for_each(|keeper| keeper.flush(worker))?;
+        self.observation.iter_mut().for_each(Observation::flush);
         let count = self.builder.states();
         if count == 0 {
             return Ok(());
@@ -265,7 +269,7 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             states.frontier.set_top((offset, count));
         }
         // A chunk of one huge state must not leave buffers of that size beyond the worker's share.
-        if self.chunk.len() > setup.memory.worker_memory / 16 && search.observer.is_none() {
+        if self.chunk.len() > setup.memory.worker_memory / 16 {
             (self.chunk, self.builder) = Default::default();
         }
         Ok(())

@@ -38,7 +38,8 @@ pub(super) fn open<'h, M: Model>(
     let id = ShardId { index: hosts.index(), hosts: hosts.count() };
     // A run that has been dealt to one host is still a shard, since it has lineage and no links.
     let id = (hosts.0.is_some() || stored_shard(dir)? == Some(id)).then_some(id);
-    let memory = MemoryPlan::new(model, options, is_observed, id.map(|id| id.hosts))?;
+    let one_worker = hooks.observer.as_ref().is_some_and(|observer| observer.fork().is_none());
+    let memory = MemoryPlan::observed(model, options, one_worker, is_observed, id.map(|id| id.hosts))?;
     if id.is_some() {
         let solitary = [
             (needs.lockstep, "a model that uses registers or running totals"),
