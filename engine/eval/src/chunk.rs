@@ -3,15 +3,21 @@
 //! After a version byte come the states, each one token for each variable. A token is a LEB128
 //! number whose low three bits say what the rest is. An object is defined once, by its token and
 //! then its items; objects are numbered from 1 as their definitions end.
+//!
+//! In version 2, a token in place of a state may start a skeleton (see [`Layout`]). From there on each item starts
+//! with a number: 0 for a state as above, 1 for another skeleton, and else 2 more than its count of *patches*. Such a
+//! state is the last of its kind, or the skeleton, with those patches applied. It has the number of its tag, then
+//! that of each patch. Patches count from 0 and tags from 1, and a definition follows each one's first use.
 
 use rustc_hash::FxHashMap;
 use trawl_interp::Machine;
 use trawl_value::{EMPTY_RECORD, Hash, TAG_BOOL, TAG_INT, TAG_MODEL, TAG_TEXT, Val, Vals, ValueKind};
 
+use crate::layout::{Form, Layout};
+
 /// A writer that holds more bytes than this has met a huge state, and does not keep them for the next chunk.
 pub const LARGE_WRITER: usize = 8 << 20;
 
-const VERSION: u8 = 1;
 /// An earlier object. Number 0 is the same variable of the state before.
 const KNOWN: u64 = 0;
 const TUPLE: u64 = 5;
@@ -28,6 +34,30 @@ const NO_FIELDS: u64 = 3;
 /// An integer beyond 32 bits. A byte count follows, then the number in hexadecimal.
 const BIG_INT: u64 = 4;
 
+/// The first skeleton, in place of a state's first token.
+const FIRST_SKELETON: u8 = 15 << 3 | OTHER as u8;
+/// How the items after it start.
+const STATE: u64 = 0;
+const SKELETON: u64 = 1;
+const PATCHES: u64 = 2;
+
+/// A new value for a leaf, or for one key of a set or map. An element that is present has the value `TRUE`.
+#[derive(Clone, Copy)]
+pub struct Patch<'h> {
+    pub part: u32,
+    pub key: Option<Val<'h>>,
+    pub value: Option<Val<'h>>,
+}
+
+/// What comes next in a chunk.
+pub enum Item<'h> {
+    /// It has been read: see [`Reader::state`].
+    State,
+    Skeleton(Vec<Val<'h>>),
+    /// A state with so many patches, which have yet to be read.
+    Patches(u64),
+}
+
 /// What an object is known by in a chunk: its hash, and whether it holds an empty record.
 #[inline]
 fn identity(object: Val) -> Hash {
@@ -41,11 +71,15 @@ pub struct Writer {
     previous: Vec<Hash>,
     /// How many definitions are under way.
     depth: u32,
+    has_skeleton: bool,
 }
 
 impl Writer {
     /// Returns the bytes so far.
     pub fn add<'h>(&mut self, machine: &Machine<'h>, state: &[Val<'h>]) -> usize {
+        if self.has_skeleton {
+            self.number(STATE);
+        }
         self.previous.resize(state.len(), Hash(0, 0));
         for (at, &value) in state.iter().enumerate() {
             if std::mem::replace(&mut self.previous[at], value.hash()) == value.hash() {
@@ -57,11 +91,33 @@ impl Writer {
         if state.is_empty() {
             self.bytes.push(0);
         }
-        self.bytes.len() + 1
+        self.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.bytes.is_empty()
+    /// Starts anew the states that are given by patches.
+    pub fn skeleton<'h>(&mut self, machine: &Machine<'h>, skeleton: &[Val<'h>]) {
+        let is_first = !std::mem::replace(&mut self.has_skeleton, true);
+        self.number(if is_first { FIRST_SKELETON.into() } else { SKELETON });
+        skeleton.iter().for_each(|&blank| self.value(machine, blank));
+    }
+
+    /// Starts a state with so many patches.
+    #[inline]
+    pub fn patches(&mut self, count: usize) {
+        self.number(PATCHES + count as u64);
+    }
+
+    /// Defines a patch. That of a set has no value in the chunk.
+    pub fn patch<'h>(&mut self, machine: &Machine<'h>, Patch { part, key, value }: Patch<'h>, form: Form) {
+        self.number(u64::from(part) << 1 | u64::from(value.is_some()));
+        key.into_iter()
+            .chain(value.filter(|_| form != Form::Set))
+            .for_each(|value| self.value(machine, value));
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.bytes.len() + 1
     }
 
     /// About how much memory it holds.
@@ -70,7 +126,7 @@ impl Writer {
     }
 
     pub fn finish(&mut self, out: &mut Vec<u8>) {
-        out.push(VERSION);
+        out.push(1 + u8::from(std::mem::take(&mut self.has_skeleton)));
         out.append(&mut self.bytes);
         self.numbers.clear();
         self.previous.clear();
@@ -81,7 +137,11 @@ impl Writer {
 
     #[inline]
     fn token(&mut self, kind: u64, rest: u64) {
-        let mut number = rest << 3 | kind;
+        self.number(rest << 3 | kind);
+    }
+
+    #[inline]
+    pub fn number(&mut self, mut number: u64) {
         while number >= 0x80 {
             self.bytes.push(number as u8 | 0x80);
             number >>= 7;
@@ -137,14 +197,17 @@ pub struct Reader<'b, 'h> {
     bytes: &'b [u8],
     objects: Vec<Val<'h>>,
     state: Vec<Val<'h>>,
+    has_skeleton: bool,
 }
 
 impl<'b, 'h> Reader<'b, 'h> {
     pub fn new(chunk: &'b [u8]) -> Option<Self> {
+        let [1 | 2, bytes @ ..] = chunk else { return None };
         Some(Self {
-            bytes: chunk.strip_prefix(&[VERSION])?,
+            bytes,
             objects: Vec::with_capacity(chunk.len() / 8),
             state: Vec::new(),
+            has_skeleton: false,
         })
     }
 
@@ -152,7 +215,56 @@ impl<'b, 'h> Reader<'b, 'h> {
         self.bytes.is_empty()
     }
 
-    pub fn state(&mut self, machine: &mut Machine<'h>, variables: usize) -> Option<&[Val<'h>]> {
+    /// Whether the first skeleton comes next.
+    pub fn is_at_skeleton(&self) -> bool {
+        !self.has_skeleton && self.bytes.first() == Some(&FIRST_SKELETON)
+    }
+
+    #[inline]
+    pub fn item(&mut self, machine: &mut Machine<'h>, variables: usize) -> Option<Item<'h>> {
+        let start = match self.has_skeleton {
+            true => self.number()?,
+            false if self.is_at_skeleton() => self.number().map(|_| SKELETON)?,
+            false => STATE,
+        };
+        match start {
+            STATE => self.read_state(machine, variables).map(|()| Item::State),
+            SKELETON => {
+                self.has_skeleton = true;
+                (0..variables).map(|_| self.next_value(machine)).collect::<Option<_>>().map(Item::Skeleton)
+            }
+            _ => Some(Item::Patches(start - PATCHES)),
+        }
+    }
+
+    /// The last state that was not given by patches.
+    pub fn state(&self) -> &[Val<'h>] {
+        &self.state
+    }
+
+    /// The definition of a tag.
+    pub fn tag(&mut self) -> Option<[u64; 3]> {
+        Some([self.number()?, self.number()?, self.number()?])
+    }
+
+    /// The definition of a patch.
+    pub fn patch(&mut self, machine: &mut Machine<'h>, layout: &Layout<'h>) -> Option<Patch<'h>> {
+        let number = self.number()?;
+        let (part, is_present) = (u32::try_from(number >> 1).ok()?, number & 1 == 1);
+        let (key, value) = match (layout.parts.get(part as usize)?.form, is_present) {
+            (Form::Table, _) | (Form::Leaf, false) => return None,
+            (Form::Leaf, true) => (None, Some(self.next_value(machine)?)),
+            (Form::Map, true) => (Some(self.next_value(machine)?), Some(self.next_value(machine)?)),
+            (Form::Set | Form::Map, _) => (Some(self.next_value(machine)?), is_present.then_some(Val::TRUE)),
+        };
+        Some(Patch { part, key, value })
+    }
+
+    fn next_value(&mut self, machine: &mut Machine<'h>) -> Option<Val<'h>> {
+        self.number().and_then(|token| self.value(machine, token))
+    }
+
+    fn read_state(&mut self, machine: &mut Machine<'h>, variables: usize) -> Option<()> {
         for at in 0..variables {
             match self.number()? {
                 0 if at < self.state.len() => {}
@@ -165,11 +277,15 @@ impl<'b, 'h> Reader<'b, 'h> {
                 }
             }
         }
-        (variables > 0 || self.number()? == 0).then_some(&self.state)
+        (variables > 0 || self.number()? == 0).then_some(())
     }
 
     #[inline]
-    fn number(&mut self) -> Option<u64> {
+    pub fn number(&mut self) -> Option<u64> {
+        if let [byte @ ..0x80, rest @ ..] = self.bytes {
+            self.bytes = rest;
+            return Some(u64::from(*byte));
+        }
         let mut number = 0;
         for shift in (0..64).step_by(7) {
             let byte = *self.bytes.split_off_first()?;

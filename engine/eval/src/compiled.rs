@@ -13,8 +13,10 @@ use trawl_native::NativeCode;
 use trawl_value::{Constants, Failure, Texts, Value};
 
 use crate::Outcome;
+use crate::atoms::enabling_atoms;
 use crate::description::{action_record, description, location};
 use crate::host::Folder;
+use crate::packing::Packing;
 use crate::profile::Profile;
 use crate::symmetry::{Group, Orbits};
 use crate::view::commutes;
@@ -33,6 +35,9 @@ pub struct Compiled {
     pub(crate) variables_read: Vec<Option<u64>>,
     pub(crate) view: Option<NodeId>,
     pub(crate) group: Option<Group>,
+    pub(crate) packing: Option<Packing>,
+    /// By step atom: a state atom without which it is false, if it is the step of a fairness condition.
+    pub(crate) enabling_atoms: Vec<Option<u32>>,
     /// The order in which the ALIAS's fields are written, if it is written as a record.
     pub(crate) alias_fields: Vec<String>,
     /// The definition of each root of the role [`Role::Extra`].
@@ -139,6 +144,8 @@ impl Compiled {
             },
             variables_read: variables_read.collect(),
             view: first(Role::View),
+            packing: Packing::of(&code, &shared.settings, first(Role::View), group.as_ref()),
+            enabling_atoms: enabling_atoms(module, takes_shortcuts),
             group,
             alias_fields,
             first_names,

@@ -13,9 +13,9 @@ use trawl_model::Program;
 use trawl_value::{ConstId, Constants, During, Failure, HeapMemory, Res, Texts, Val, Value};
 
 use crate::Outcome;
-use crate::chunk::Reader;
 use crate::compiled::Compiled;
 use crate::host::Folder;
+use crate::unpack::Unpacker;
 
 /// A value with more parts than this is shown by the start of its text.
 const MOST_PARTS: usize = 5000;
@@ -121,7 +121,7 @@ impl<'c> Examiner<'c> {
         let values = self.keeping(&Valuation::default(), |machine| {
             let width = machine.env.pool.width;
             let state =
-                Reader::new(chunk).and_then(|mut reader| Some(reader.state(machine, width)?.to_vec()));
+                Unpacker::new(chunk).and_then(|mut reader| Some(reader.state(machine, width)?.to_vec()));
             state.ok_or_else(|| machine.fail("The state cannot be read."))
         })?;
         Ok(values.into_iter().map(Some).collect())

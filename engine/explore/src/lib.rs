@@ -25,7 +25,7 @@ mod transport;
 
 pub use bfs::deal;
 pub use error::Error;
-pub use model::{Fault, Model, Needs, Successor, Totals, Trace, TraceStep, Worker};
+pub use model::{Fault, Model, Needs, Skipping, Successor, Totals, Trace, TraceStep, Worker};
 pub use options::{Edge, Hooks, Observer, OnViolation, Options, Tuning};
 pub use outcome::{ActionCounts, Ending, Notice, Outcome, Phase, Progress, Widths};
 pub use partial::{OnWalk, Walks, deepen, simulate};

@@ -14,7 +14,7 @@ use crate::options::Options;
 
 const MIB: usize = 1 << 20;
 const LEAST_WORKER: usize = 4 * MIB;
-const MOST_WORKER: usize = 48 * MIB;
+const MOST_WORKER: usize = 128 * MIB;
 /// A worker's stack, chunks and lists of successors.
 const WORKER_EXTRA: usize = MIB;
 /// Code that has yet to be touched, and small allocations.

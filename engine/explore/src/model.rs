@@ -123,6 +123,18 @@ pub trait Worker {
     /// `None` if the bytes are not a chunk of this model, or for the reason that [`Self::load_fault`] gives.
     fn load(&mut self, chunk: &[u8], level: u64) -> Option<Range<u32>>;
 
+    /// [`Self::load`] for a breadth-first search, with an empty pool. The states, and the successors that
+    /// [`Self::expand_in_batches`] gives them, may have any indices, and need not count as pooled. The states last
+    /// until the next call, and the successors until [`Self::end_group`].
+    fn load_lean(&mut self, chunk: &[u8], level: u64, _skipping: Skipping) -> Option<Range<u32>> {
+        self.load(chunk, level)
+    }
+
+    /// [`Self::truncate`], once the successors so far are done with.
+    fn end_group(&mut self, states: u32) {
+        self.truncate(states);
+    }
+
     /// Why [`Self::load`] has just failed, such as for want of memory. `None` if the bytes were to blame.
     fn load_fault(&mut self) -> Option<Self::Fault> {
         None
@@ -244,6 +256,22 @@ pub struct Successor {
     pub weight: u32,
     /// Whether the constraints let it into the state graph.
     pub admitted: bool,
+}
+
+/// Which successors a breadth-first search lets a model give as [`Successor::SKIPPED`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Skipping {
+    /// It needs every step.
+    Never,
+    /// Those that its one worker has seen.
+    InOrder,
+    /// Also those that another state of the level is sure to reach.
+    Freely,
+}
+
+impl Successor {
+    /// The `state` of a successor that only counts as generated. It is admitted, and has no fingerprint.
+    pub const SKIPPED: u32 = u32::MAX;
 }
 
 /// A search's counts.

@@ -3,12 +3,25 @@
 use std::ops::{ControlFlow, Range};
 
 use crate::error::{FOREIGN, Halt, SearchResult};
-use crate::model::{Successor, TraceStep, Worker};
+use crate::model::{Skipping, Successor, TraceStep, Worker};
 
 /// [`Worker::load`], with a shortage of memory told apart from foreign bytes.
 pub(crate) fn load(worker: &mut impl Worker, chunk: &[u8], level: u64) -> SearchResult<Range<u32>> {
-    let loaded = worker.load(chunk, level);
-    loaded.ok_or_else(|| worker.load_fault().map_or(FOREIGN.into(), |fault| Halt::of(&fault)))
+    worker.load(chunk, level).ok_or_else(|| why_not_loaded(worker))
+}
+
+/// Likewise for [`Worker::load_lean`].
+pub(crate) fn load_lean(
+    worker: &mut impl Worker,
+    chunk: &[u8],
+    level: u64,
+    skipping: Skipping,
+) -> SearchResult<Range<u32>> {
+    worker.load_lean(chunk, level, skipping).ok_or_else(|| why_not_loaded(worker))
+}
+
+fn why_not_loaded(worker: &mut impl Worker) -> Halt {
+    worker.load_fault().map_or(FOREIGN.into(), |fault| Halt::of(&fault))
 }
 
 /// Loads a chunk that holds one state.

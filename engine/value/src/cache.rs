@@ -59,6 +59,11 @@ impl<'h> Cache<'h> {
             .for_each(|entry| *self.entry(entry.key) = entry);
     }
 
+    /// Has the next [`Self::tidy`] forget the objects.
+    pub(crate) fn expire(&mut self) {
+        self.is_full = true;
+    }
+
     /// Forgets the objects if there is no room for more, and grows a table that is in heavy use.
     ///
     /// # Safety

@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::ops::{ControlFlow, Range};
 
 use trawl_eval::{Expansion, Worker};
-use trawl_explore::{Model, Successor, Totals, Trace};
+use trawl_explore::{Model, Skipping, Successor, Totals, Trace};
 use trawl_value::Value;
 
 use super::{Fault, TlaModel, counts};
 
 /// A worker asks whether native code is due each time it has expanded this many states.
 const EXPANSIONS_PER_LOOK: u32 = 64;
+
+const _: () = assert!(trawl_eval::SKIPPED == Successor::SKIPPED);
 
 /// The fingerprints of the states that match a saved trace.
 #[derive(Default)]
@@ -113,6 +115,23 @@ impl<'m> trawl_explore::Worker for TlaWorker<'m> {
         self.inner.load(chunk, level).map_err(|lack| self.fault = lack.map(Fault)).ok()
     }
 
+    fn load_lean(&mut self, chunk: &[u8], level: u64, skipping: Skipping) -> Option<Range<u32>> {
+        if self.path.is_some() {
+            return self.load(chunk, level);
+        }
+        let skipping = match skipping {
+            Skipping::Never => trawl_eval::Skipping::Never,
+            Skipping::InOrder => trawl_eval::Skipping::InOrder,
+            Skipping::Freely => trawl_eval::Skipping::Freely,
+        };
+        self.inner.load_lean(chunk, level, skipping).map_err(|lack| self.fault = lack.map(Fault)).ok()
+    }
+
+    #[inline]
+    fn end_group(&mut self, states: u32) {
+        self.inner.end_group(states);
+    }
+
     fn load_fault(&mut self) -> Option<Fault> {
         self.fault.take()
     }
@@ -146,7 +165,14 @@ impl<'m> trawl_explore::Worker for TlaWorker<'m> {
         out: &mut Vec<Successor>,
         drain: Drain<'_, 'm>,
     ) -> Result<(), Fault> {
-        self.successors(state, None, out, Some(drain))
+        if self.expansions.is_multiple_of(EXPANSIONS_PER_LOOK) {
+            self.model.accelerator.start_if_hot();
+        }
+        if !self.inner.expand_lean(state, out, converted).map_err(Fault)? {
+            return self.successors(state, None, out, Some(drain));
+        }
+        self.expansions = self.expansions.wrapping_add(1);
+        Ok(())
     }
 
     fn group_of(&self, action: u32) -> u32 {

@@ -4,15 +4,24 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use trawl_ir::Role;
-use trawl_value::{During, Failed, Failure, FailureKind, Val};
+use trawl_value::{During, Failed, Failure, FailureKind, Hash, Val};
 
-use super::Worker;
+use super::{Worker, is_handle};
 use crate::Outcome;
+
+/// The step atoms that may hold of a step from the state whose state atoms were last evaluated.
+#[derive(Default)]
+pub(super) struct OpenAtoms {
+    state: Option<Hash>,
+    of_steps: Vec<u32>,
+    /// Those that are evaluated by the call at hand.
+    wanted: Vec<u32>,
+}
 
 impl Worker<'_> {
     /// Whether a test holds of the states that the machine has.
     #[inline]
-    fn holds(&mut self, index: usize, during: During) -> Outcome<bool> {
+    pub(super) fn holds(&mut self, index: usize, during: During) -> Outcome<bool> {
         let native = self.model.native.get().and_then(|code| code.predicates[index]);
         match native.and_then(|run| run(&mut self.machine)) {
             Some(Val::TRUE) => Ok(true),
@@ -117,11 +126,13 @@ impl Worker<'_> {
     #[inline]
     pub fn check_state(&mut self, state: u32) -> Outcome<()> {
         let model = self.model;
-        let changed = if model.violated.load(Ordering::Relaxed) {
-            u64::MAX
-        } else {
-            self.machine.env.pool.rows[state as usize].changed
-        };
+        let has_always_held = !model.violated.load(Ordering::Relaxed);
+        if has_always_held && self.passes_invariants(state)? {
+            return Ok(());
+        }
+        let state = self.row(state)?;
+        let changed =
+            if has_always_held { self.machine.env.pool.rows[state as usize].changed } else { u64::MAX };
         match self.first_false(&model.roles.invariants, state, changed, During::Invariant)? {
             Some(index) => Err(self.violation(FailureKind::Invariant, index)),
             None => Ok(()),
@@ -130,6 +141,10 @@ impl Worker<'_> {
 
     /// Checks the action properties.
     pub fn check_step(&mut self, from: u32, to: u32) -> Outcome<()> {
+        if self.passes_action_properties(from, to)? {
+            return Ok(());
+        }
+        let (from, to) = (self.row(from)?, self.row(to)?);
         self.set_next(Some(to));
         match self.first_false(&self.model.roles.action_properties, from, u64::MAX, During::ActionProperty)? {
             Some(index) => Err(self.violation(FailureKind::ActionProperty, index)),
@@ -156,23 +171,59 @@ impl Worker<'_> {
         Ok(())
     }
 
-    fn atoms(&mut self, tests: &Range<usize>, state: u32, bits: &mut [u64]) -> Outcome<()> {
-        self.set_current(state);
-        for (bit, index) in tests.clone().enumerate() {
-            bits[bit / 64] |= u64::from(self.holds(index, During::Temporal)?) << (bit % 64);
+    /// Sets the bit of each wanted atom that holds. The first atom is root `first`.
+    fn atoms(&mut self, first: usize, (from, to): (u32, u32), bits: &mut [u64]) -> Outcome<()> {
+        let wanted = std::mem::take(&mut self.local.atoms.wanted);
+        if !wanted.is_empty() && !self.atoms_lean(&wanted, first, (from, to), bits)? {
+            let (from, to) = (self.row(from)?, self.row(to)?);
+            self.set_current(from);
+            self.set_next(Some(to));
+            for &atom in &wanted {
+                let holds = self.holds(first + atom as usize, During::Temporal)?;
+                bits[atom as usize / 64] |= u64::from(holds) << (atom % 64);
+            }
+            self.free_unpooled();
         }
-        self.free_unpooled();
+        self.local.atoms.wanted = wanted;
         Ok(())
+    }
+
+    /// Tells states apart, whatever the VIEW or SYMMETRY.
+    fn identity(&self, state: u32) -> Hash {
+        if is_handle(state) {
+            self.identity_lean(state)
+        } else {
+            self.machine.env.pool.rows[state as usize].hash
+        }
     }
 
     /// Sets the bit of each state atom that holds.
     pub fn state_atoms(&mut self, state: u32, bits: &mut [u64]) -> Outcome<()> {
-        self.atoms(&self.model.roles.state_atoms, state, bits)
+        let (model, atoms) = (self.model, &mut self.local.atoms);
+        atoms.wanted.clear();
+        atoms.wanted.extend(0..model.roles.state_atoms.len() as u32);
+        self.atoms(model.roles.state_atoms.start, (state, state), bits)?;
+        let holds = |atom: u32| bits[atom as usize / 64] >> (atom % 64) & 1 == 1;
+        let open = (0..).zip(&model.enabling_atoms).filter(|(_, enabling)| enabling.is_none_or(holds));
+        self.local.atoms.state = Some(self.identity(state));
+        self.local.atoms.of_steps.clear();
+        self.local.atoms.of_steps.extend(open.map(|(atom, _)| atom));
+        Ok(())
     }
 
-    /// Sets the bit of each step atom that holds.
+    /// Sets the bit of each step atom that holds. It is faster just after the first state's [`Self::state_atoms`].
     pub fn step_atoms(&mut self, from: u32, to: u32, bits: &mut [u64]) -> Outcome<()> {
-        self.set_next(Some(to));
-        self.atoms(&self.model.roles.step_atoms, from, bits)
+        let (model, identity) = (self.model, self.identity(from));
+        let OpenAtoms { state, of_steps, wanted } = &mut self.local.atoms;
+        wanted.clear();
+        if *state == Some(identity) {
+            wanted.extend_from_slice(of_steps);
+        } else {
+            wanted.extend(0..model.enabling_atoms.len() as u32);
+        }
+        if from == to {
+            wanted.retain(|&atom| model.enabling_atoms[atom as usize].is_none());
+        }
+        self.atoms(model.roles.step_atoms.start, (from, to), bits)
     }
 }

@@ -1,18 +1,14 @@
-//! Initial states, successors and their fingerprints.
+//! Successors and their fingerprints.
 
 use std::ops::{ControlFlow, Range};
 
 use trawl_interp::{Machine, Row};
-use trawl_ir::{NodeId, Role};
+use trawl_ir::NodeId;
 use trawl_value::{During, Failed, Failure, FailureKind, Hash, Res, hash};
 
-use super::{Local, Worker, bytes_per_state};
+use super::{Local, Worker, bytes_per_state, is_handle};
 use crate::Outcome;
-use crate::chunk::Writer;
 use crate::compiled::Compiled;
-
-/// Initial states are handed over in chunks of about this many bytes.
-const INITIAL_CHUNK: usize = 8 << 10;
 
 /// A pooled state, as one step leads to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,44 +90,31 @@ impl<'c> Overflow<'_, 'c> {
 }
 
 impl<'c> Worker<'c> {
-    /// Gives `sink` the initial states as chunks, repeats included, until it breaks.
-    pub fn initial_states(&mut self, sink: &mut dyn FnMut(&[u8]) -> ControlFlow<()>) -> Outcome<()> {
-        let [init] = self.model.roots(Role::Init) else { return Ok(()) };
-        let (writer, mut chunk, mut state) = (&mut Writer::default(), Vec::new(), Vec::new());
-        let mut flush = |writer: &mut Writer| {
-            chunk.clear();
-            writer.finish(&mut chunk);
-            sink(&chunk).is_break()
-        };
-        self.machine.env.context.draws = Hash(self.local.seed, 0);
-        let flow = self.machine.solve(init.node, &mut |machine| {
-            state.clear();
-            for at in 0..machine.env.pool.width {
-                let value = machine.env.slots[at].ok_or_else(|| machine.incomplete(0))?;
-                state.push(machine.explicit(value)?);
-            }
-            Ok((0..machine.env.solver.weight)
-                .any(|_| writer.add(machine, &state) >= INITIAL_CHUNK && flush(writer)))
-        });
-        if flow != Ok(true) && !writer.is_empty() && flush(writer) {
-            return Ok(());
-        }
-        flow.map(drop).map_err(|Failed| self.machine.take_failure(During::Init))
-    }
-
     /// Appends successors to the pool, and tells `out` of each. If they are many, all but the last batch go to
     /// `drain` instead, and leave the pool again. After a failure, those that came before it have been told.
     #[inline]
     pub fn expand(
         &mut self,
-        wanted: Expansion,
+        mut wanted: Expansion,
         out: impl FnMut(Successor),
         drain: Option<Drain<'_, 'c>>,
     ) -> Outcome<()> {
+        wanted.state = self.row(wanted.state)?;
         let (parent, first) = (wanted.state, self.pooled());
         let mut overflow = Overflow { model: self.model, parent, first, drain, stand_in: None, ending: None };
         let generated = self.generate(wanted, &mut overflow);
-        overflow.ending.unwrap_or_else(|| self.describe_successors(parent, first, out).and(generated))
+        let outcome =
+            overflow.ending.unwrap_or_else(|| self.describe_successors(parent, first, out).and(generated));
+        outcome.inspect_err(|_| self.local.lean.stop_skipping())
+    }
+
+    /// Only pools the successors, unless they overflow.
+    pub(super) fn generate_rows(&mut self, wanted: Expansion, drain: Drain<'_, 'c>) -> Outcome<()> {
+        let (model, parent, first) = (self.model, wanted.state, self.pooled());
+        self.generate(
+            wanted,
+            &mut Overflow { model, parent, first, drain: Some(drain), stand_in: None, ending: None },
+        )
     }
 
     fn generate(
@@ -212,6 +195,7 @@ impl<'c> Worker<'c> {
             && model.roles.constraints.is_empty()
             && model.roles.action_constraints.is_empty()
             && model.possible_counts.is_empty();
+        self.local.lean.policy.steps += u64::from(self.pooled() - first) + 1;
         self.start_orbits(parent);
         for state in first..self.pooled() {
             let Row { hash, action, inner, weight, .. } = self.machine.env.pool.rows[state as usize];
@@ -230,6 +214,9 @@ impl<'c> Worker<'c> {
 
     /// A pooled state's fingerprint, under any VIEW and SYMMETRY.
     pub fn fingerprint(&mut self, state: u32) -> Outcome<u128> {
+        if is_handle(state) {
+            return Ok(self.fingerprint_lean(state));
+        }
         self.start_orbits(state);
         self.fingerprint_from(state, state)
     }

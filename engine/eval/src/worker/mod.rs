@@ -3,6 +3,7 @@
 mod checks;
 mod expand;
 mod inspect;
+mod lean;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,13 +11,17 @@ use std::sync::atomic::Ordering;
 
 pub use expand::{Drain, Expansion, Successor};
 pub use inspect::TraceState;
+use lean::{Lean, is_handle};
+pub use lean::{SKIPPED, Skipping};
 use trawl_interp::{Context, Engine, Machine, builtins};
 use trawl_value::{During, Failure, Hash, HeapMemory};
 
-use crate::chunk::{LARGE_WRITER, Reader, Writer};
+use crate::chunk::{LARGE_WRITER, Writer};
 use crate::compiled::Compiled;
+use crate::packed::FIXED_BYTES;
 use crate::profile::Sketch;
 use crate::symmetry::Orbits;
+use crate::unpack::Unpacker;
 use crate::view::commutes;
 
 /// Makes, checks, fingerprints, saves and loads states. A state is named by its index in the pool.
@@ -43,6 +48,8 @@ struct Local<'c> {
     batch: (usize, usize),
     /// Actions and predicates that the interpreter has run.
     interpreted: u64,
+    lean: Lean<'c>,
+    atoms: checks::OpenAtoms,
 }
 
 /// What a successor takes outside the heap, in lists that double as they grow.
@@ -55,16 +62,23 @@ impl<'c> Worker<'c> {
     #[allow(unsafe_code)]
     pub fn new(model: &'c Compiled, memory: usize) -> Self {
         let (code, shared, width) = (&model.code, &model.shared, model.code.module.variables.len());
-        let mut orbits = model.group.as_ref().map(|group| Orbits::new(group, memory / 4));
+        let packed = if model.packing.is_some() { memory / 2 } else { 0 };
+        let mut orbits = model
+            .group
+            .as_ref()
+            .map(|group| Orbits::new(group, if packed > 0 { memory / 16 } else { memory / 4 }));
         let view_commutes = shared.settings.engine != Engine::Plain
             && model
                 .view
                 .zip(orbits.as_mut())
                 .is_some_and(|(view, orbits)| commutes(code, view, orbits, &mut Default::default()));
-        // A quarter is for the cache, a quarter for any orbits, and an eighth for the pool's lists.
-        let heap = memory / 8 * if orbits.is_some() { 3 } else { 5 };
+        // An eighth is for the pool's lists. Packed states take half, or else any orbits a quarter.
+        let (heap, cache) = match (packed > 0, orbits.is_some()) {
+            (true, has_orbits) => (memory / 16 * if has_orbits { 3 } else { 4 }, memory / 8),
+            (false, has_orbits) => (memory / 8 * if has_orbits { 3 } else { 5 }, memory / 4),
+        };
         let stop = Arc::clone(&shared.settings.interrupt);
-        let mut _memory = vec![HeapMemory::borrowing(heap, memory / 4, &shared.budget, stop)];
+        let mut _memory = vec![HeapMemory::borrowing(heap, cache, &shared.budget, stop).keeping(packed / 4)];
         // SAFETY: the memory stays where it is until the machine is gone, and no value leaves a worker.
         let machine = Machine::new(code, shared, builtins(), unsafe { &mut *_memory.as_mut_ptr() }, None);
         let local = Local {
@@ -79,6 +93,8 @@ impl<'c> Worker<'c> {
                 (heap / 4).max(512 << 10),
             ),
             interpreted: 0,
+            lean: Lean::new((packed - packed / 4).saturating_sub(FIXED_BYTES), shared.settings.engine),
+            atoms: checks::OpenAtoms::default(),
         };
         Self { machine, model, local, _memory }
     }
@@ -116,6 +132,7 @@ impl<'c> Worker<'c> {
     pub fn truncate(&mut self, states: u32) {
         // SAFETY: between its calls a worker holds values only in the pool.
         unsafe { self.machine.truncate(states as usize) };
+        self.local.lean.forget_rows(states);
         if states == 0 {
             self.local.writer_paid = LARGE_WRITER;
         }
@@ -131,7 +148,7 @@ impl<'c> Worker<'c> {
     /// Pools a chunk's states. The error is `None` if the bytes are no chunk of this model, and else says what
     /// was lacking.
     pub fn load(&mut self, chunk: &[u8], level: u64) -> Result<Range<u32>, Option<Box<Failure>>> {
-        let (first, mut reader) = (self.pooled(), Reader::new(chunk).ok_or(None)?);
+        let (first, mut reader) = (self.pooled(), Unpacker::new(chunk).ok_or(None)?);
         self.machine.failure = None;
         while !reader.is_finished() {
             let width = self.machine.env.pool.width;
@@ -154,9 +171,15 @@ impl<'c> Worker<'c> {
         if chunk >= local.writers.len() {
             local.writers.resize_with(chunk + 1, Writer::default);
         }
-        let (state, writer) = (self.machine.env.pool.state(state), &mut local.writers[chunk]);
-        local.values.iter_mut().zip(state).for_each(|(values, &value)| values.add(value));
-        let bytes = writer.add(&self.machine, state);
+        if is_handle(state) {
+            self.save_lean(chunk, state);
+        } else {
+            let state = self.machine.env.pool.state(state);
+            local.values.iter_mut().zip(state).for_each(|(values, &value)| values.add(value));
+            local.writers[chunk].add(&self.machine, state);
+        }
+        let local = &mut self.local;
+        let (writer, bytes) = (&local.writers[chunk], local.writers[chunk].len());
         if bytes > LARGE_WRITER / 64 && writer.memory() > local.writer_paid {
             // Saving cannot fail. The charge only keeps others from taking the same memory.
             let _ = self.machine.charge(writer.memory() - local.writer_paid);
@@ -168,11 +191,16 @@ impl<'c> Worker<'c> {
     /// Appends that chunk to `out`, and starts it anew.
     pub fn finish_chunk(&mut self, chunk: usize, out: &mut Vec<u8>) {
         self.local.writers.get_mut(chunk).unwrap_or(&mut Writer::default()).finish(out);
+        self.local.lean.finish_chunk(chunk);
     }
 
     /// The variables in which a successor differs from its parent.
     pub fn changes(&self, state: u32) -> u64 {
-        self.machine.env.pool.rows[state as usize].changed
+        if is_handle(state) {
+            self.changes_lean(state)
+        } else {
+            self.machine.env.pool.rows[state as usize].changed
+        }
     }
 
     /// Sets those for a state that another worker made.
@@ -219,6 +247,7 @@ fn explained(mut failure: Box<Failure>) -> Box<Failure> {
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
+        self.local.lean.report(self.model);
         if let Some(profile) = &self.model.profile {
             profile.absorb(&mut self.machine.env.evaluations, &mut self.local.values);
         }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use trawl_storage::format::StateBatch;
 use trawl_storage::{StateRef, lock};
 
-use self::expand::{GROUP, Group};
+use self::expand::{GROUP, Group, load_to_expand};
 use super::admission::{Admission, Origin};
 use super::batch::{self, Candidate};
 use super::context::Search;
@@ -153,7 +153,8 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
                         frontier.set_top(chunk.label.below);
                     }
                     self.admission.level = chunk.label.level + 1;
-                    let states = load(&mut self.evaluator, chunk.states, chunk.label.level)?;
+                    let states =
+                        load_to_expand(search, &mut self.evaluator, chunk.states, chunk.label.level)?;
                     if states.len() != block.items as usize {
                         return Err(FOREIGN.into());
                     }
@@ -214,7 +215,7 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
             } else {
                 self.expand(first, rest, group)?
             }
-            self.evaluator.truncate(pooled);
+            self.evaluator.end_group(pooled);
             let tick = search.monitor.tick.load(Relaxed);
             if std::mem::replace(&mut self.tick, tick) != tick
                 || search.setup.options.tuning.checkpoint_states.is_some()

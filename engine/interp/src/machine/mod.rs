@@ -204,6 +204,13 @@ impl<'h> Machine<'h> {
             .for_each(|&(slot, value)| env.slots[slot as usize] = Some(env.constants[value.index()]));
     }
 
+    /// Prepares to evaluate a part of a root on its own, with the names around it bound to these values.
+    pub fn bind_afresh(&mut self, bindings: &[(Slot, Val<'h>)]) {
+        let env = &mut self.env;
+        env.code.module.lazies.keys().for_each(|&lazy| env.slots[lazy as usize] = None);
+        bindings.iter().for_each(|&(slot, value)| env.slots[slot as usize] = Some(value));
+    }
+
     /// Keeps the first so many pooled states, and frees every other value. With none left, the machine repays
     /// all the memory that it has borrowed.
     ///

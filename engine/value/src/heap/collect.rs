@@ -27,6 +27,29 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         }
     }
 
+    /// A copy of a value that lasts until [`Self::forget_kept`]. `None` if there is no room for it.
+    pub fn keep(&mut self, value: Val<'h>) -> Option<Val<'h>> {
+        const RECENT: usize = 1 << 12;
+        self.kept.recent.resize(RECENT, None);
+        self.kept.copy(value, &|own, part| {
+            (!part.is_object() || own.holds_above(Mark::BOTTOM, part)).then_some(part)
+        })
+    }
+
+    /// Frees all that was kept, and the cache's objects, which may hold some of it.
+    ///
+    /// # Safety
+    /// No value that was kept or that the cache gave may be used again, nor any that holds one.
+    pub unsafe fn forget_kept(&mut self) {
+        self.kept.recent.fill(None);
+        self.cache.expire();
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.kept.arena.release(Mark::BOTTOM);
+            self.cache.tidy();
+        }
+    }
+
     /// Frees every value, and repays all that was borrowed.
     ///
     /// # Safety

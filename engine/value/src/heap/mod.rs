@@ -25,7 +25,7 @@ pub use limits::Limits;
 use crate::cache::Cache;
 use crate::failure::{Failure, Res};
 use crate::texts::Texts;
-use crate::word::{Arena, Funds, Hash, Mark, Region, Val};
+use crate::word::{Arena, Funds, Hash, Mark, Region, Store, Val};
 
 /// A list of values that is usually short.
 pub type Vals<'h> = SmallVec<[Val<'h>; 16]>;
@@ -69,19 +69,29 @@ unsafe impl<'h> Evaluator<'h> for () {
 pub struct HeapMemory {
     values: Region,
     cache: Region,
+    kept: Region,
 }
 
 impl HeapMemory {
     /// So many bytes for values, and no cache.
     pub fn fixed(bytes: usize) -> Self {
-        Self { values: Region::new(bytes, Funds::None), cache: Region::new(0, Funds::None) }
+        Self {
+            values: Region::new(bytes, Funds::None),
+            cache: Region::new(0, Funds::None),
+            kept: Region::new(0, Funds::None),
+        }
     }
 
     /// The caller has paid for `values` and `cache` bytes. Whatever an evaluation needs beyond those is borrowed
     /// from the budget, for which it may wait until `stop` is set.
     pub fn borrowing(values: usize, cache: usize, budget: &Arc<Budget>, stop: Arc<AtomicBool>) -> Self {
         let funds = Funds::Loan(budget.loan("Evaluating this expression"), stop);
-        Self { values: Region::new(values, funds), cache: Region::new(cache, Funds::None) }
+        Self { values: Region::new(values, funds), cache: Region::new(cache, Funds::None), ..Self::fixed(0) }
+    }
+
+    /// With so many more bytes, which the caller has paid for, for [`Heap::keep`].
+    pub fn keeping(self, bytes: usize) -> Self {
+        Self { kept: Region::new(bytes, Funds::None), ..self }
     }
 }
 
@@ -110,6 +120,7 @@ pub struct Heap<'h, E> {
     pub arena: Arena<'h>,
     /// Results that outlive them.
     pub cache: Cache<'h>,
+    kept: Store<'h>,
     /// What ends an evaluation that goes on for too long or too deep.
     pub limits: Limits,
     /// The program's strings and model values.
@@ -133,6 +144,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         Self {
             arena: Arena::new(&mut memory.values),
             cache: Cache::new(&mut memory.cache),
+            kept: Store { arena: Arena::new(&mut memory.kept), recent: Vec::new() },
             limits: Limits::new(options),
             texts,
             failure: None,

@@ -1,6 +1,6 @@
 //! The inner loop: expands a few states, then admits their successors in order.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use trawl_storage::Key;
 
@@ -12,7 +12,8 @@ use crate::bfs::shard::Shard;
 use crate::bfs::trace::Tracer;
 use crate::error::{Halt, SearchResult};
 use crate::memory::Meter;
-use crate::model::{Model, Successor, Worker};
+use crate::model::{Model, Skipping, Successor, Worker};
+use crate::pool::{load, load_lean};
 use crate::stats::LocalStats;
 
 /// Enough probes in flight to hide the memory's latency, and few enough to stay in the nearest cache.
@@ -27,6 +28,25 @@ pub(super) struct Group {
     notable: Vec<u32>,
 }
 
+/// Loads a queued chunk, in the leanest way that the search allows.
+pub(super) fn load_to_expand<M: Model>(
+    search: &Search<'_, M>,
+    evaluator: &mut impl Worker,
+    chunk: &[u8],
+    level: u64,
+) -> SearchResult<Range<u32>> {
+    let setup = &search.setup;
+    if setup.needs.lockstep || setup.options.lifo || search.observer.is_some() {
+        return load(evaluator, chunk, level);
+    }
+    let skipping = match setup.memory.workers {
+        _ if setup.needs.step_checks || setup.atoms.is_some() => Skipping::Never,
+        1 if search.shard.is_none() => Skipping::InOrder,
+        _ => Skipping::Freely,
+    };
+    load_lean(evaluator, chunk, level, skipping)
+}
+
 impl<M: Model> SearchWorker<'_, '_, M> {
     /// Expands some of the states in `rest`, which are indices in the chunk that starts with `first`.
     pub(super) fn expand(&mut self, first: Parent, rest: &mut &[u32], group: &mut Group) -> SearchResult<()> {
@@ -39,7 +59,7 @@ impl<M: Model> SearchWorker<'_, '_, M> {
         if needs.lockstep {
             before_effects(search, admission, evaluator, first.sibling(rest[0]))?;
         }
-        let (mut failure, mut stream, mut is_postponed) = (None, None, false);
+        let (mut failure, mut stream, mut is_postponed, mut taken) = (None, None, false, 0);
         for &index in rest.iter().take(if needs.lockstep { 1 } else { GROUP }) {
             let (start, leads) = (successors.len(), ends.is_empty());
             let mut drain = |evaluator: &mut M::Worker<'_>, batch: &[Successor]| {
@@ -59,9 +79,16 @@ impl<M: Model> SearchWorker<'_, '_, M> {
                 failure = None;
                 break;
             }
-            prefetch(search, admission, &successors[start..]);
+            let earlier = taken;
+            notable.resize(notable.len().max(successors.len() + 1), 0);
+            // Without branches, since which successors are skipped, or are duplicates, cannot be predicted.
+            for (at, successor) in (start as u32..).zip(&successors[start..]) {
+                notable[taken] = at;
+                taken += usize::from(successor.state != Successor::SKIPPED);
+            }
+            prefetch(search, admission, notable[earlier..taken].iter().map(|&at| &successors[at as usize]));
             ends.push(successors.len());
-            if failure.is_some() || successors.len() >= GROUP {
+            if failure.is_some() || taken >= GROUP {
                 break;
             }
         }
@@ -70,11 +97,10 @@ impl<M: Model> SearchWorker<'_, '_, M> {
         }
         let (seen, all) =
             (admission.seen(), needs.step_checks || needs.lockstep || search.observer.is_some());
-        notable.resize(notable.len().max(successors.len() + 1), 0);
         let mut count = 0;
-        // Without branches, since whether a successor is a duplicate cannot be predicted.
-        for (at, successor) in successors.iter().enumerate() {
-            notable[count] = at as u32;
+        for at in 0..taken {
+            notable[count] = notable[at];
+            let successor = &successors[notable[at] as usize];
             let key = Key::of(successor.fingerprint);
             let known = search
                 .owned_elsewhere(key)
@@ -154,9 +180,13 @@ impl<M: Model> SearchWorker<'_, '_, M> {
 }
 
 #[inline(always)]
-fn prefetch<M: Model>(search: &Search<'_, M>, admission: &Admission<'_, '_, M>, successors: &[Successor]) {
+fn prefetch<'a, M: Model>(
+    search: &Search<'_, M>,
+    admission: &Admission<'_, '_, M>,
+    successors: impl IntoIterator<Item = &'a Successor>,
+) {
     let seen = admission.seen();
-    for key in successors.iter().map(|successor| Key::of(successor.fingerprint)) {
+    for key in successors.into_iter().map(|successor| Key::of(successor.fingerprint)) {
         match search.owned_elsewhere(key) {
             Some(shard) => shard.sent.prefetch(key),
             None => seen.prefetch(key),

@@ -1,0 +1,290 @@
+//! Decision trees over the cells that an evaluation reads, in the order in which it reads them.
+//!
+//! Each read follows from the ones before it, so all states that take one path have one result.
+
+use std::ops::Range;
+
+use trawl_interp::Machine;
+
+use super::dense::Dense;
+use super::dictionary::{Dictionary, NUMBERS, fact_of, view_at};
+use super::projection::{Projections, UNKNOWN};
+use super::state::PackedState;
+
+/// The tag of an edge that nothing has taken.
+const VACANT: u16 = UNKNOWN - 1;
+
+/// What an edge leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Target {
+    /// A table of edges by the code of a cell's projection.
+    Read,
+    /// No solution. For a predicate: it holds.
+    Nothing,
+    /// Solutions. For a predicate: it is false.
+    Found,
+    /// Branches, each of which is followed.
+    Fork,
+    /// A table of edges by entry of the set or map `cell`. Those of the present entries are followed.
+    Members,
+    /// No evaluation has come this way.
+    Missing,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+pub struct Edge {
+    /// The first of the target's edges or solutions.
+    pub first: u32,
+    /// Of a read. For members: the index of the set of those that lead to nothing.
+    pub projection: u32,
+    pub cell: u16,
+    /// Their number less one. For a table, that is a power of two.
+    pub last: u16,
+    /// In a table: the code that leads here.
+    tag: u16,
+    pub target: Target,
+    /// What tracing the branches that start here as one has cost.
+    pub spent: u8,
+}
+
+impl Edge {
+    const MISSING: Self =
+        Self { first: 0, projection: 0, cell: 0, last: 0, tag: VACANT, target: Target::Missing, spent: 0 };
+
+    /// The target's edges or solutions.
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.first as usize..self.first as usize + self.last as usize + 1
+    }
+}
+
+/// All the trees of one worker.
+pub struct Tries<'h> {
+    pub edges: Vec<Edge>,
+    pub projections: Projections<'h>,
+    dismissed: Vec<Vec<u64>>,
+    dismissed_words: usize,
+    /// A stack of the lists of members that are being followed.
+    members: Vec<u16>,
+}
+
+/// What a walk reads.
+pub struct Reading<'a, 'h> {
+    pub machine: &'a mut Machine<'h>,
+    pub dictionary: &'a mut Dictionary<'h>,
+    pub state: &'a mut PackedState,
+}
+
+impl Reading<'_, '_> {
+    /// The code of a view. With `learn`, a new value gets one.
+    fn look_up(&mut self, view: usize, cell: u16, learn: bool) -> Option<u16> {
+        let (codes, sum) = (&mut self.dictionary.views[view].codes, self.state.view_sums[view]);
+        if learn && codes.len() < NUMBERS {
+            let next = codes.len() as u16 + 1;
+            self.dictionary.view_bytes += if *codes.entry(sum).or_insert(next) == next { 48 } else { 0 };
+        }
+        codes.get(&sum).copied().inspect(|&code| self.state.words[cell] = code.into())
+    }
+}
+
+impl<'h> Tries<'h> {
+    pub fn new() -> Self {
+        Self {
+            edges: Vec::new(),
+            projections: Projections::new(),
+            dismissed: Vec::new(),
+            dismissed_words: 0,
+            members: Vec::new(),
+        }
+    }
+
+    /// About how much memory it holds.
+    pub fn bytes(&self) -> usize {
+        self.edges.capacity() * size_of::<Edge>()
+            + self.projections.bytes()
+            + 24 * self.dismissed.capacity()
+            + 16 * self.dismissed_words
+    }
+
+    /// Adds edges that lead nowhere yet, and returns the first.
+    pub fn allocate(&mut self, count: usize) -> u32 {
+        self.edges.resize(self.edges.len() + count, Edge::MISSING);
+        (self.edges.len() - count) as u32
+    }
+
+    /// Makes an edge lead somewhere else.
+    pub fn point(&mut self, edge: u32, target: Target, range: Range<usize>) -> &mut Edge {
+        let edge = &mut self.edges[edge as usize];
+        (edge.target, edge.first, edge.last) =
+            (target, range.start as u32, range.len().saturating_sub(1) as u16);
+        edge
+    }
+
+    /// Makes an edge lead to an empty table, by a projection of a cell or by the members of a part.
+    pub fn add_table(&mut self, edge: u32, target: Target, (cell, mut projection): (u16, u32)) {
+        if target == Target::Members {
+            projection = self.dismissed.len() as u32;
+            self.dismissed.push(Vec::new());
+        }
+        let first = self.allocate(2) as usize;
+        let edge = self.point(edge, target, first..first + 2);
+        (edge.cell, edge.projection) = (cell, projection);
+    }
+
+    /// The place of a code in a table, or else of the first vacancy. It probes linearly.
+    fn place(&self, table: Edge, code: u16) -> Option<usize> {
+        let mut places =
+            (0..=table.last).map(|step| table.first + u32::from(code.wrapping_add(step) & table.last));
+        places.find(|&at| [code, VACANT].contains(&self.edges[at as usize].tag)).map(|at| at as usize)
+    }
+
+    #[inline(always)]
+    fn child(&self, table: Edge, code: u16) -> Option<usize> {
+        let home = table.first as usize + usize::from(code & table.last);
+        if self.edges[home].tag == code { Some(home) } else { self.place(table, code) }
+    }
+
+    /// The edge for a code in the table that an edge leads to. Small codes get their own places, and large ones
+    /// keep the table a quarter full at most.
+    pub fn insert(&mut self, edge: u32, code: u16) -> u32 {
+        loop {
+            let table = self.edges[edge as usize];
+            let (home, len) = (table.first as usize + usize::from(code & table.last), table.range().len());
+            let is_sparse =
+                || 4 * self.edges[table.range()].iter().filter(|old| old.tag != VACANT).count() < len;
+            let fits = |&at: &usize| at == home || self.edges[at].tag == code || len > NUMBERS || is_sparse();
+            if let Some(at) = self.place(table, code).filter(fits) {
+                self.edges[at].tag = code;
+                return at as u32;
+            }
+            let first = self.allocate(2 * len) as usize;
+            let wider = *self.point(edge, table.target, first..first + 2 * len);
+            for old in table.range() {
+                let old = self.edges[old];
+                if let Some(at) = self.place(wider, old.tag).filter(|_| old.tag != VACANT) {
+                    self.edges[at] = old;
+                }
+            }
+        }
+    }
+
+    /// The code that a read gives. With `learn`, a view's new value gets one.
+    #[inline]
+    pub fn code(&mut self, reading: &mut Reading<'_, 'h>, read: (u16, u32), learn: bool) -> Option<u16> {
+        match self.projections.code(read.1, reading.state.words[read.0] as u16) {
+            0 if let Some(view) = view_at(read.0) => reading.look_up(view, read.0, learn),
+            UNKNOWN => {
+                let word = reading.state.words[read.0];
+                self.projections.learn(
+                    reading.machine,
+                    read.1,
+                    word as u16,
+                    reading.dictionary.values[fact_of(word)],
+                )
+            }
+            code => Some(code),
+        }
+    }
+
+    /// Follows reads from an edge, as far as each is usual: its code is known, and its edge is in its own place.
+    #[inline(always)]
+    pub fn descend<'a>(&'a self, words: &Dense<u32>, mut edge: &'a Edge) -> &'a Edge {
+        while edge.target == Target::Read {
+            let code = self.projections.code(edge.projection, words[edge.cell] as u16);
+            let next = &self.edges[edge.first as usize + usize::from(code & edge.last)];
+            if next.tag != code {
+                break;
+            }
+            edge = next;
+        }
+        edge
+    }
+
+    /// Whether the reads of one cell are enough to show that there is no solution under an edge.
+    pub fn is_refuted(&mut self, reading: &mut Reading<'_, 'h>, mut edge: Edge, cell: u16) -> bool {
+        while edge.target == Target::Read && edge.cell == cell {
+            let child =
+                self.code(reading, (cell, edge.projection), false).and_then(|code| self.child(edge, code));
+            edge = child.map_or(Edge::MISSING, |child| self.edges[child]);
+        }
+        edge.target == Target::Nothing
+    }
+
+    /// Adds the solutions under an edge to `found`, in order. With no list, it returns true at the first.
+    /// `None` on reaching an edge that is missing.
+    #[inline(always)]
+    pub fn walk(
+        &mut self,
+        reading: &mut Reading<'_, 'h>,
+        edge: usize,
+        found: Option<&mut Vec<u32>>,
+    ) -> Option<bool> {
+        let end = self.descend(&reading.state.words, &self.edges[edge]);
+        match (end.target, found) {
+            (Target::Nothing, _) => Some(false),
+            (Target::Found, None) => Some(true),
+            (Target::Found, Some(found)) => {
+                found.push(end.first);
+                (1..u32::from(end.last) + 1).for_each(|at| found.push(end.first + at));
+                Some(false)
+            }
+            (_, found) => self.walk_on(reading, *end, found),
+        }
+    }
+
+    /// Goes on from a fork, or from a read that is not usual.
+    fn walk_on(
+        &mut self,
+        reading: &mut Reading<'_, 'h>,
+        edge: Edge,
+        mut found: Option<&mut Vec<u32>>,
+    ) -> Option<bool> {
+        match edge.target {
+            Target::Read => {
+                let code = self.code(reading, (edge.cell, edge.projection), false)?;
+                self.walk(reading, self.child(edge, code)?, found)
+            }
+            Target::Fork => {
+                for branch in edge.range() {
+                    if self.walk(reading, branch, found.as_deref_mut())? {
+                        return Some(true);
+                    }
+                }
+                Some(false)
+            }
+            Target::Members => {
+                let (first, dismissed) = (self.members.len(), &self.dismissed[edge.projection as usize]);
+                reading.state.members(reading.dictionary, edge.cell.into(), dismissed, &mut self.members);
+                let end = self.walk_members(reading, edge, first, found);
+                self.members.truncate(first);
+                end
+            }
+            Target::Nothing | Target::Found | Target::Missing => None,
+        }
+    }
+
+    #[inline(always)]
+    fn walk_members(
+        &mut self,
+        reading: &mut Reading<'_, 'h>,
+        edge: Edge,
+        first: usize,
+        mut found: Option<&mut Vec<u32>>,
+    ) -> Option<bool> {
+        for at in first..self.members.len() {
+            let cell = usize::from(self.members[at]);
+            let branch = self.child(edge, reading.dictionary.cells[cell].index)?;
+            if self.edges[branch].target == Target::Nothing {
+                let dismissed = &mut self.dismissed[edge.projection as usize];
+                self.dismissed_words += (cell / 64 + 1).saturating_sub(dismissed.len());
+                dismissed.resize(dismissed.len().max(cell / 64 + 1), 0);
+                dismissed[cell / 64] |= 1 << (cell % 64);
+            } else if self.walk(reading, branch, found.as_deref_mut())? {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+}
