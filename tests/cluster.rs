@@ -6,7 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Child;
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{FAILS, Finished, PASSES, Project, TRAWL};
 
@@ -108,6 +108,43 @@ fn a_stopped_run_is_dealt_out_and_resumed() {
         assert_eq!((json["distinct"].as_u64(), json["depth"].as_u64()), (Some(10_000), Some(199)));
         assert!(json["resumed_at"].as_u64() > Some(100));
     }
+}
+
+#[test]
+fn a_run_that_began_on_one_host_is_dealt_out() {
+    let (project, _) = talking(3);
+    project.write("Talks.tla", &TALKS.replace("====", "Near == a + b < 150\n===="));
+    project.start("check Talks --dir alone --invariant Near", "30>>").signal(Signal::TERM);
+    project.trawl("deal alone --to new0 new1 new2", 0);
+    for host in [0, 1, 2].map(|index| silent(&project, "resume new% --json", index)) {
+        let json = wait(host, 12).json();
+        assert!(json["resumed_at"].as_u64() > Some(100));
+        assert_eq!(json["trace"].as_array().unwrap().len(), 151);
+    }
+    project.trawl("deal new0 new1 new2 --to again", 2).says("has finished");
+}
+
+#[test]
+fn a_frozen_host_is_named_and_holds_up_no_stop() {
+    let (project, addresses) = talking(2);
+    let mut other = silent(&project, "check Talks", 1);
+    let first = project.start(&on_host("check Talks --json", 0), "30>>");
+    kill_process(Pid::from_child(&other), Signal::STOP).unwrap();
+    let stopped = first.signal(Signal::TERM);
+    other.kill().and_then(|()| other.wait()).unwrap();
+    assert_eq!(stopped.status, Some(3));
+    stopped.prints(&[&format!("host 1 ({}) is lost: it did not answer the stop", addresses[1])]);
+}
+
+#[test]
+fn a_host_listens_where_it_is_told_and_says_for_whom_it_waits() {
+    let project = Project::counting(PASSES);
+    let addresses = enlist(&project, 2);
+    let line = format!("{} --listen {}", on_host("check Count", 0), addresses[0]);
+    project.write("own", &format!("127.0.0.1:1\n{}\n", addresses[1]));
+    let awaited = format!("waiting for host 1 ({}) to join", addresses[1]);
+    let _first = project.start(&line.replace("--hosts hosts", "--hosts own"), &awaited);
+    assert_eq!(wait(spawn(&project, "check Count --json --listen 127.0.0.1", 1), 0).json()["distinct"], 16);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use clap::Args;
 
 use crate::Selection;
 use crate::case::Case;
-use crate::measure::{self, Measurement, Trawl};
+use crate::measure::{self, Measurement};
 
 #[derive(Args)]
 pub struct Options {
@@ -25,9 +25,12 @@ pub struct Options {
     /// Each process's budget; a run that exceeds it fails
     #[arg(long)]
     memory: Option<ByteSize>,
-    /// Also run one process with as many workers as all have, and give the slowdown against it
+    /// Also run one such process alone, and give the speed-up against it
     #[arg(long)]
     compare: bool,
+    /// Begin the run in one process, stop it after this long, and deal it out
+    #[arg(long, value_name = "TIME")]
+    deal_after: Option<String>,
     /// First kill a random process this often, with a checkpoint every 100 ms
     #[arg(long, default_value_t = 0)]
     kills: u32,
@@ -38,7 +41,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     println!(
-        "| Model | States | Time | Peak memory | Bytes sent/state | Resumed at | One process | Slowdown |"
+        "| Model | States | Time | Peak memory | Bytes sent/state | Resumed at | One process | Speed-up |"
     );
     println!("|---|{}", "---:|".repeat(7));
     let mut failed = 0;
@@ -56,6 +59,7 @@ pub fn run(options: &Options) -> Result<()> {
 impl Options {
     fn row(&self, case: &Case) -> Result<String> {
         let (scratch, mut random) = (self.selection.scratch()?, fastrand::Rng::with_seed(1));
+        self.deal_after.iter().try_for_each(|time| self.begin_alone(case, scratch.path(), time))?;
         for _ in 0..self.kills {
             self.kill_one(case, scratch.path(), &mut random)?;
         }
@@ -68,13 +72,25 @@ impl Options {
         let mut row =
             format!("{} | {seconds:.2} s | {peak} | {sent:.1} | {} |", answer.distinct, answer.resumed_at);
         if self.compare {
-            let trawl = Trawl { workers: self.hosts * self.selection.workers, ..self.selection.trawl()? };
+            let trawl = self.selection.trawl()?;
             let dir = scratch.path().join("alone");
             let alone = measure::trawl(&mut trawl.check(case, &dir, self.memory)?, &dir)?;
             case.judge(&alone.answer)?;
-            row += &format!(" {:.2} s | {:.2}", alone.seconds, seconds / alone.seconds);
+            row += &format!(" {:.2} s | {:.2}", alone.seconds, alone.seconds / seconds);
         }
         Ok(row)
+    }
+
+    fn begin_alone(&self, case: &Case, scratch: &Path, time: &str) -> Result<()> {
+        let (trawl, dir) = (self.selection.trawl()?, scratch.join("first"));
+        let verdict = measure::trawl(trawl.check(case, &dir, self.memory)?.args(["--max-time", time]), &dir)?
+            .answer
+            .verdict;
+        ensure!(verdict == "stopped", "the run did not stop but ended with {verdict}");
+        let to = (0..self.hosts).map(|index| scratch.join(index.to_string()));
+        let dealt = Command::new(&trawl.program).arg("deal").arg(&dir).arg("--to").args(to).output()?;
+        ensure!(dealt.status.success(), "{}", String::from_utf8_lossy(&dealt.stderr));
+        Ok(())
     }
 
     /// One command for each host, on ports that are free now.

@@ -178,6 +178,9 @@ pub struct Cluster {
     /// A file with the secret that all hosts share
     #[arg(long, value_name = "FILE", requires = "hosts")]
     pub secret_file: Option<PathBuf>,
+    /// Listen at this address, with or without a port [default: this host's line]
+    #[arg(long, value_name = "ADDRESS", requires = "hosts")]
+    pub listen: Option<String>,
     /// How long to wait for all hosts to start
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, default_value = "60s")]
     pub join_time: Duration,

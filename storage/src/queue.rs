@@ -136,6 +136,11 @@ impl Queue {
         &self.chunks
     }
 
+    /// The log of links, whose blocks mean the same at the same offsets of another.
+    pub fn links(&self) -> &Log {
+        &self.links
+    }
+
     /// Logs a chunk's keys, links and states, empties the builder, and returns the chunk's offset.
     /// With `keep`, the states stay with the links for ever. `head` is the offset of the oldest waiting chunk.
     pub fn push(

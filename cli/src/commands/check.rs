@@ -105,7 +105,8 @@ impl Cluster {
         if index > 0 && resources.progress == ProgressStyle::Auto {
             resources.progress = ProgressStyle::None;
         }
-        Ok(Some(Roster::read(hosts, index, secret, self.join_time)?))
+        let roster = Roster::read(hosts, index, secret, self.join_time)?;
+        Ok(Some(self.listen.iter().fold(roster, |roster, address| roster.listening_at(address))))
     }
 
     /// Hosts may share a file system.

@@ -15,7 +15,7 @@ use crate::request::{Strategy, Variation};
 use crate::search;
 use crate::session::Session;
 use crate::stack::on_large_stack;
-use crate::store::{self, MODEL};
+use crate::store::{self, MODEL, RESULT};
 use crate::transport::{self, Joining};
 use crate::verdict::Kind;
 
@@ -46,7 +46,7 @@ pub(crate) fn join(model: &mut ModelCopy, dir: &RunDir, options: &Options) -> Re
     Ok(Some(network))
 }
 
-/// Deals the stopped run that `from` hold, one directory for each of its hosts, into the new directories
+/// Deals the stopped run that `from` hold, one directory for each of its hosts or just one, into the new directories
 /// `to`. Host `i` then resumes from `to[i]`. The old directories can still be resumed, or removed.
 pub fn deal(from: &[PathBuf], to: &[PathBuf], options: &Options) -> Result<()> {
     let models = from.iter().map(|dir| store::model_in(dir)).collect::<Result<Vec<_>>>()?;
@@ -57,6 +57,17 @@ pub fn deal(from: &[PathBuf], to: &[PathBuf], options: &Options) -> Result<()> {
         let problem = Problem::usage(format!("{} holds a run already", dir.display()));
         return Err(problem.with_help("name a new directory, or remove that run with `trawl clean`"));
     }
+    let variation = &stored.request.variation;
+    if let Some(dir) = from.iter().find(|dir| RESULT.is_in(dir)) {
+        return Err(Problem::usage(format!("the run in {} has finished", dir.display())));
+    } else if variation.keep_going || variation.ctl.is_some() {
+        return Err(Problem::usage("a run with --continue or a CTL formula cannot go on on several hosts"));
+    }
+    let mut stored = stored.clone();
+    if std::mem::take(&mut stored.request.keep_states) {
+        options.warn("several hosts do not keep their states, so the dealt run will not");
+    }
+    let stored = &stored;
     let open = |dirs: &[PathBuf]| dirs.iter().map(|dir| Ok(RunDir::open(dir)?)).collect::<Result<Vec<_>>>();
     let (from, to) = (open(from)?, open(to)?);
     let dealt = on_large_stack(|| {

@@ -57,6 +57,11 @@ impl Roster {
     pub fn read(_: &std::path::Path, _: usize, _: &std::path::Path, _: std::time::Duration) -> Result<Self> {
         Err(Problem::usage("this trawl was built without the Cargo feature `cluster`"))
     }
+
+    /// There is no such value to call it on.
+    pub fn listening_at(self, _: &str) -> Self {
+        self
+    }
 }
 
 #[cfg(not(feature = "cluster"))]

@@ -7,7 +7,8 @@
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use snow::StatelessTransportState;
 
@@ -22,6 +23,8 @@ pub struct Channel {
     noise: StatelessTransportState,
     sending: Mutex<Direction>,
     receiving: Mutex<Direction>,
+    /// When the last record arrived, an empty one too.
+    heard: Mutex<Instant>,
 }
 
 #[derive(Default)]
@@ -37,7 +40,18 @@ impl Channel {
     /// `nonce` is the number of messages that `noise` has carried each way.
     pub fn new(socket: TcpStream, noise: StatelessTransportState, nonce: u64) -> Self {
         let direction = || Mutex::new(Direction { nonce, ..Direction::default() });
-        Self { socket, noise, sending: direction(), receiving: direction() }
+        Self {
+            socket,
+            noise,
+            sending: direction(),
+            receiving: direction(),
+            heard: Mutex::new(Instant::now()),
+        }
+    }
+
+    /// How long nothing has arrived.
+    pub fn silence(&self) -> Duration {
+        self.heard.lock().unwrap_or_else(PoisonError::into_inner).elapsed()
     }
 
     /// Sends as much of `bytes` as one record holds. After an error the channel is of no use.
@@ -62,6 +76,7 @@ impl Channel {
             let len = u16::from_be_bytes([from.text[0], from.text[1]]).into();
             self.receive(from, len)?;
             from.unread = 0..len;
+            *self.heard.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         }
         let count = (&from.text[from.unread.clone()]).read(buffer)?;
         from.unread.start += count;

@@ -14,6 +14,9 @@ use crate::channel::Channel;
 /// A host that has answered nothing for this long is lost.
 const SILENCE: Duration = Duration::from_secs(20);
 
+/// A process that runs sends at least an empty record this often, whatever its search is doing.
+pub const HEARTBEAT: Duration = Duration::from_millis(500);
+
 /// The first host that was lost, and how.
 pub type Loss = Arc<OnceLock<(usize, String)>>;
 
@@ -32,6 +35,14 @@ impl Connection {
         // Keepalives are not sent while data waits to be acknowledged.
         #[cfg(target_os = "linux")]
         socket.set_tcp_user_timeout(Some(SILENCE))?;
+        // Each has its own thread, since a write to a frozen host blocks.
+        let beating = Arc::downgrade(&channel);
+        std::thread::Builder::new().name("heartbeat".into()).stack_size(64 << 10).spawn(move || {
+            std::thread::sleep(HEARTBEAT);
+            while beating.upgrade().is_some_and(|channel| channel.write(&[]).is_ok()) {
+                std::thread::sleep(HEARTBEAT);
+            }
+        })?;
         Ok(Self { channel, host, loss })
     }
 

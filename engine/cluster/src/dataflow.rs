@@ -22,11 +22,14 @@ use timely::worker::{Config, Worker};
 use trawl_explore::{Error, Peers};
 
 use crate::channel::Channel;
-use crate::connection::{Connection, Loss};
+use crate::connection::{Connection, HEARTBEAT, Loss};
 use crate::roster::Roster;
+use crate::waiting::{Waiting, Warn};
 
 const POLL: Duration = Duration::from_millis(50);
-/// How long a host that was told to stop waits for the others, and one that is done for them to finish.
+/// A host that has not been heard for this long is frozen, and a stop does not wait for it.
+const FROZEN: Duration = HEARTBEAT.saturating_mul(6);
+/// How long a host that was told to stop waits for others that run, and one that is done for them to finish.
 const STOPPING: Duration = Duration::from_secs(30);
 const CLOSING: Duration = Duration::from_secs(2);
 
@@ -41,6 +44,29 @@ struct Addressed {
 
 /// A message from each host, or the host whose message did not come and why.
 type Delivery = Result<Vec<Vec<u8>>, (usize, String)>;
+
+/// What the dataflow's thread knows of the other hosts.
+struct Watch {
+    roster: Roster,
+    channels: Vec<Option<Arc<Channel>>>,
+    loss: Loss,
+    stop: Arc<AtomicBool>,
+    warn: Warn,
+}
+
+impl Watch {
+    fn is_frozen(&self, host: usize) -> bool {
+        self.channels[host].as_ref().is_some_and(|channel| channel.silence() >= FROZEN)
+    }
+
+    fn describe(&self, host: usize) -> String {
+        format!(
+            "{}, which {}",
+            self.roster.name(host),
+            if self.is_frozen(host) { "does not answer" } else { "is at work" }
+        )
+    }
+}
 
 /// The connections to all other hosts.
 pub struct Network {
@@ -60,6 +86,7 @@ impl Network {
         channels: Vec<Option<Arc<Channel>>>,
         listening: Arc<()>,
         stop: &Arc<AtomicBool>,
+        warn: Warn,
     ) -> io::Result<Self> {
         let (loss, hooks, stop) = (Loss::default(), Hooks::default(), stop.clone());
         let connect = |(host, channel): (_, &Option<_>)| {
@@ -73,10 +100,11 @@ impl Network {
         std::mem::forget(threads);
         let builder = builders.remove(0);
         let ((messages, to_send), (deliver, deliveries)) = (bounded(1), bounded(1));
+        let watch = Watch { roster: roster.clone(), channels: channels.clone(), loss, stop, warn };
         let thread = thread::Builder::new().name("timely".into()).spawn(move || {
             let worker =
                 Worker::new(Config::default(), Allocator::Tcp(builder.build()), Some(Instant::now()));
-            run_dataflow(worker, &to_send, &deliver, &loss, &stop);
+            run_dataflow(worker, &to_send, &deliver, &watch);
         })?;
         let (messages, thread) = (Some(messages), Some(thread));
         let channels = channels.into_iter().flatten().collect();
@@ -88,9 +116,9 @@ fn run_dataflow(
     mut worker: Worker,
     to_send: &Receiver<Vec<Vec<u8>>>,
     deliver: &Sender<Delivery>,
-    loss: &Loss,
-    stop: &AtomicBool,
+    watch: &Watch,
 ) {
+    let Watch { loss, stop, .. } = watch;
     let (mut input, arrived) = (InputHandle::new(), Rc::new(RefCell::new(Vec::<Addressed>::new())));
     let (index, hosts, inbox) = (worker.index(), worker.peers(), arrived.clone());
     let probe = worker.dataflow::<u64, _, _>(|scope| {
@@ -113,27 +141,32 @@ fn run_dataflow(
             .zip(messages)
             .for_each(|(to, message)| input.send(Addressed { round, from: index, to, message }));
         input.advance_to(round + 1);
-        let is_complete =
-            || arrived.borrow().iter().filter(|addressed| addressed.round == round).count() == hosts;
-        let mut running = Instant::now();
+        let has_sent = |host| arrived.borrow().iter().any(|each| (each.round, each.from) == (round, host));
+        let (mut running, mut waiting) = (Instant::now(), Waiting::begin(&watch.warn));
         while probe.less_equal(&round) && loss.get().is_none() {
             // A host can freeze between its message and its report of progress. The next round will lack its
             // message and name it, so the wait is not spent twice.
-            if running.elapsed() >= STOPPING || (running.elapsed() >= 10 * POLL && is_complete()) {
+            let has_waited_enough =
+                || (0..hosts).all(has_sent) || (0..hosts).any(|host| watch.is_frozen(host));
+            if running.elapsed() >= STOPPING || (running.elapsed() >= 2 * HEARTBEAT && has_waited_enough()) {
                 break;
             }
             worker.step_or_park(Some(POLL));
             running = if stop.load(SeqCst) { running } else { Instant::now() };
+            let awaited = (0..hosts).filter(|host| watch.is_frozen(*host) || !has_sent(*host));
+            waiting.remind(awaited.map(|host| watch.describe(host)), "");
         }
         let mut messages = vec![None; hosts];
         for addressed in arrived.borrow_mut().extract_if(.., |addressed| addressed.round == round) {
             messages[addressed.from] = Some(addressed.message);
         }
+        // A host that is held up by a frozen one is absent too.
+        let blame = |absent| (0..hosts).find(|host| watch.is_frozen(*host)).unwrap_or(absent);
         let absent = messages.iter().position(Option::is_none);
         let delivery = match (loss.get().filter(|_| probe.less_equal(&round)), absent) {
             (Some(lost), _) => Err(lost.clone()),
             (None, Some(host)) if probe.less_equal(&round) => {
-                Err((host, "it did not answer the stop".into()))
+                Err((blame(host), "it did not answer the stop".into()))
             }
             (None, Some(host)) => Err(loss.get().cloned().unwrap_or((host, "it has left the search".into()))),
             (None, None) => Ok(messages.into_iter().flatten().collect()),
@@ -145,7 +178,8 @@ fn run_dataflow(
     // Once the dataflow is complete, every host has had its last messages.
     input.close();
     let began = Instant::now();
-    while worker.has_dataflows() && loss.get().is_none() && began.elapsed() < CLOSING {
+    let is_hopeless = || loss.get().is_some() || (0..hosts).any(|host| watch.is_frozen(host));
+    while worker.has_dataflows() && !is_hopeless() && began.elapsed() < CLOSING {
         worker.step_or_park(Some(POLL));
     }
     // A host that leaves at once could be taken by others for the one that was lost.

@@ -1,7 +1,7 @@
 //! Connects every host to every other. Each calls those before it in the list, and answers those after.
 
 use std::io;
-use std::net::{TcpListener, TcpStream, ToSocketAddrs};
+use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
@@ -12,14 +12,16 @@ use crossbeam_channel::{Sender, unbounded};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
+use crate::address::addresses_of;
 use crate::channel::Channel;
 use crate::dataflow::Network;
 use crate::error::Error;
 use crate::handshake::{Failure, greet};
 use crate::roster::Roster;
+use crate::waiting::{Waiting, Warn};
 
 /// The release, and the protocol after the greetings. The first protocol, which had no number, was not encrypted.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " protocol 2");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " protocol 3");
 const POLL: Duration = Duration::from_millis(20);
 /// Handshakes that may be under way at once, beyond one for each host.
 const MOST_PENDING: usize = 64;
@@ -36,9 +38,6 @@ pub struct Identity {
     /// The user chose the seed, or a checkpoint depends on it.
     pub seed_is_fixed: bool,
 }
-
-/// Receives warnings, from any thread.
-pub type Warn = Arc<dyn Fn(String) + Send + Sync>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -64,7 +63,7 @@ impl LocalHost {
 
     /// `None` if the host is not there yet.
     fn call(&self, host: usize) -> Result<Option<(Greeting, Channel)>, Error> {
-        let addresses = self.roster.addresses[host].to_socket_addrs().into_iter().flatten();
+        let addresses = addresses_of(&self.roster.addresses, host).into_iter().flatten();
         for stream in addresses.flat_map(|address| TcpStream::connect_timeout(&address, 50 * POLL)) {
             match self.greet(stream, true) {
                 Ok(greeted) => return Ok(Some(greeted)),
@@ -146,8 +145,16 @@ pub fn join(
 ) -> Result<(Network, u64), Error> {
     let (index, hosts, began) = (roster.index, roster.addresses.len(), Instant::now());
     fit_open_files(hosts)?;
-    let failed = |cause| Error::Setup(format!("cannot listen as {}: {cause}", roster.name(index)));
-    let listener = TcpListener::bind(&roster.addresses[index]).map_err(failed)?;
+    let help = roster
+        .listen
+        .as_ref()
+        .map_or("; --listen gives another address".into(), |at| format!(" (--listen {at})"));
+    let failed = |cause| Error::Setup(format!("cannot listen as {}: {cause}{help}", roster.name(index)));
+    let listener = match &roster.listen {
+        Some(address) => TcpListener::bind(address),
+        None => addresses_of(&roster.addresses, index).and_then(|own| TcpListener::bind(&own[..])),
+    };
+    let listener = listener.map_err(failed)?;
     listener.set_nonblocking(true).map_err(failed)?;
     let greeting = Greeting { version: VERSION.into(), index, hosts, identity };
     let (local, listening, (arrivals, arrived)) =
@@ -158,17 +165,21 @@ pub fn join(
         .map_err(failed)?;
 
     let mut channels: Vec<Option<Arc<Channel>>> = (0..hosts).map(|_| None).collect();
-    let mut seed = identity.seed;
+    let (mut seed, mut waiting) = (identity.seed, Waiting::begin(&local.warn));
     loop {
         let missing: Vec<_> = (0..hosts).filter(|host| *host != index && channels[*host].is_none()).collect();
         if missing.is_empty() {
-            return Ok((Network::start(roster, channels, listening, stop).map_err(failed)?, seed));
+            return Ok((
+                Network::start(roster, channels, listening, stop, local.warn.clone()).map_err(failed)?,
+                seed,
+            ));
         } else if stop.load(SeqCst) {
             return Err(Error::Stopped);
         } else if began.elapsed() > roster.join_time {
             let hosts = missing.iter().map(|host| roster.name(*host)).collect::<Vec<_>>().join(", ");
             return Err(Error::Missing { hosts, seconds: roster.join_time.as_secs() });
         }
+        waiting.remind(missing.iter().map(|host| roster.name(*host)), " to join");
         for &host in missing.iter().filter(|host| **host < index && !stop.load(SeqCst)) {
             if let Some((theirs, channel)) = local.call(host)? {
                 local.compare(&theirs, Some(host))?;

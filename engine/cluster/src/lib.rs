@@ -2,6 +2,7 @@
 //! authenticated. Knows nothing of states: see [`trawl_explore::search_among`].
 #![warn(missing_docs)]
 
+mod address;
 mod channel;
 mod connection;
 mod dataflow;
@@ -10,8 +11,10 @@ mod handshake;
 mod join;
 mod roster;
 mod secret;
+mod waiting;
 
 pub use dataflow::Network;
 pub use error::Error;
-pub use join::{Identity, Warn, join};
+pub use join::{Identity, join};
 pub use roster::Roster;
+pub use waiting::Warn;

@@ -1,6 +1,7 @@
 //! Who the hosts are.
 
 use std::fs;
+use std::net::IpAddr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,6 +18,8 @@ pub struct Roster {
     pub(crate) key: [u8; 32],
     /// How long to wait for all hosts to appear.
     pub(crate) join_time: Duration,
+    /// Where to listen, if not at this host's line.
+    pub(crate) listen: Option<String>,
 }
 
 impl Roster {
@@ -45,7 +48,19 @@ impl Roster {
                 "{file} lists {count} host(s), counted from 0, so there is no host {index}"
             ));
         }
-        Ok(Self { addresses, index, key: read_key(secret)?, join_time })
+        Ok(Self { addresses, index, key: read_key(secret)?, join_time, listen: None })
+    }
+
+    /// Listens at `address`, and not at this host's line, which is then only where the others call it. Without a
+    /// port, it has that of the line.
+    pub fn listening_at(self, address: &str) -> Self {
+        let port = self.addresses[self.index].rsplit(':').next().unwrap_or_default();
+        let listen = match address.trim_matches(['[', ']']).parse() {
+            Ok(IpAddr::V6(ip)) => format!("[{ip}]:{port}"),
+            _ if address.contains(':') => address.into(),
+            _ => format!("{address}:{port}"),
+        };
+        Self { listen: Some(listen), ..self }
     }
 
     /// This host's number.

@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use trawl_storage::format::{self, Identity, ShardId, StateBatch};
-use trawl_storage::{Key, Opened, Plan, Reader, RunDir, Seen, Store};
+use trawl_storage::{Key, Log, Opened, Plan, Reader, RunDir, Seen, StateRef, Store};
 
 use super::batch::{self, BatchBuilder};
 use super::frontier::Remaining;
-use super::lineage::{Lineage, Pairs, add_pair};
+use super::lineage::{Ancestor, Lineage, Pairs, add_pair, link_as_key};
 use super::recovery::{HeldCheckpoints, stored_shard};
 use super::shard::owner;
 use crate::error::{Error, Halt, SearchResult, finished};
@@ -21,6 +21,8 @@ use crate::stats::SearchStats;
 
 /// The bytes of lineage at which a block is written.
 const BLOCK: usize = 32 << 10;
+/// The keys that are logged together.
+const KEYS: usize = 2048;
 
 struct OldHost {
     store: Store,
@@ -30,6 +32,8 @@ struct OldHost {
     remaining: Remaining,
     inbox: Vec<StateBatch>,
     model_snapshot: Vec<u8>,
+    /// If the search is complete: where the recorded part of its graph ends. Its seen set is then gone.
+    analysed_from: Option<u64>,
 }
 
 struct NewHost {
@@ -93,8 +97,8 @@ fn open_old(
     let held = dirs.iter().map(HeldCheckpoints::in_dir).collect::<Result<Vec<_>, _>>()?;
     let mut old = Vec::new();
     for (dir, own) in dirs.iter().zip(&held) {
-        if stored_shard(dir)?.is_none_or(|shard| shard.hosts != dirs.len()) {
-            return Err(Error::CannotDeal("give the directory of each host of one stopped run on a cluster"));
+        if stored_shard(dir)?.map_or(1, |shard| shard.hosts) != dirs.len() {
+            return Err(Error::CannotDeal("give the directory of each host of one stopped run"));
         }
         own.resolve(dir, &held)?;
         let (store, seen, stored) = match open(dir)? {
@@ -107,9 +111,13 @@ fn open_old(
                 ));
             }
         };
-        let format::Search { identity, stats, frontier, shard, model_snapshot, .. } = stored;
+        let format::Search { identity, stats, frontier, shard, model_snapshot, analysis } = stored;
+        if identity.lockstep || identity.lifo || identity.query.is_some() || stats.first_violation.is_some() {
+            return Err(Error::CannotDeal("this kind of search cannot run on several hosts"));
+        }
+        let analysed_from = analysis.map(|analysis| analysis.recorded.offset);
         let (stats, remaining, inbox) = (stats.into(), frontier.into(), shard.unwrap_or_default().inbox);
-        old.push(OldHost { store, seen, identity, stats, remaining, inbox, model_snapshot });
+        old.push(OldHost { store, seen, identity, stats, remaining, inbox, model_snapshot, analysed_from });
     }
     old.sort_by_key(|old| old.identity.shard.map(|shard| shard.index));
     Ok(old)
@@ -118,9 +126,10 @@ fn open_old(
 impl<M: Model> Dealer<'_, M> {
     fn deal(mut self, mut old: Vec<OldHost>) -> SearchResult<()> {
         let level = old.iter().map(|old| old.remaining.level).max().unwrap_or_default();
-        self.deal_keys(&old)?;
-        for old in &mut old {
+        self.deal_lineage(&old)?;
+        for old in old.iter_mut().filter(|old| old.analysed_from.is_none()) {
             finished(old.seen.restore(self.stop)?)?;
+            old.stats.count_settled(&mut old.seen, old.remaining.level);
             let Remaining { parts, chunks, .. } = old.remaining.clone();
             for (offset, states) in parts {
                 self.deal_chunks(old, offset..offset + 1, states)?;
@@ -133,18 +142,18 @@ impl<M: Model> Dealer<'_, M> {
         let ends: Vec<_> = self.new.iter().map(|new| new.store.queue.chunks().end()).collect();
         let mut stats = SearchStats::new(self.model.actions(), 0);
         for old in &mut old {
-            if old.remaining.level == level {
-                self.deal_next_level(old)?;
+            if old.analysed_from.is_none() {
+                if old.remaining.level == level {
+                    self.deal_next_level(old)?;
+                }
+                self.deal_keys(old)?;
             }
             old.inbox.iter().try_for_each(|batch| self.deal_batch(batch, level + 1))?;
             stats.add(&old.stats);
         }
-        let (graph, mut offset, mut reader) = (&old[0].store.graph, 0, Reader::in_order());
-        while offset < graph.end().offset {
-            let block = graph.read(offset, &mut reader)?;
-            self.new[0].store.graph.append(&block, block.items)?;
-            offset = block.end();
-        }
+        let (from, to) = (&old[0].store, &self.new[0].store);
+        copy(&from.graph, old[0].analysed_from.unwrap_or(from.graph.end().offset), &to.graph)?;
+        copy(from.queue.links(), from.queue.links().end().offset, to.queue.links())?;
 
         let (checkpoint, hosts) = (fastrand::u64(1..), self.new.len());
         let faulty = old.iter().any(|old| old.remaining.faulty);
@@ -165,13 +174,10 @@ impl<M: Model> Dealer<'_, M> {
         Ok(())
     }
 
-    /// Merges the old hosts' lineages by level, and makes the new seen sets from them.
-    fn deal_keys(&mut self, old: &[OldHost]) -> SearchResult<()> {
-        for new in &mut self.new {
-            finished(new.seen.restore(self.stop)?)?;
-        }
+    /// Merges the old hosts' lineages by level.
+    fn deal_lineage(&mut self, old: &[OldHost]) -> SearchResult<()> {
         let mut cursors: Vec<_> = old.iter().map(|old| (&old.store.lineage, 0, Reader::in_order())).collect();
-        let mut level = 0;
+        let (mut level, mut ancestor) = (0, Ancestor::Parent);
         while cursors.iter().any(|(log, offset, _)| *offset < log.end().offset) {
             level += 1;
             for (log, offset, reader) in &mut cursors {
@@ -180,34 +186,46 @@ impl<M: Model> Dealer<'_, M> {
                     && let pairs = Pairs::of(log, &block)?
                     && pairs.level <= level
                 {
+                    finished(!self.stop.load(Relaxed))?;
+                    self.log_pairs(ancestor, level, if pairs.ancestor == ancestor { BLOCK } else { 1 })?;
                     for (key, parent) in pairs.iter() {
                         let host = owner(key, self.new.len());
                         add_pair(&mut self.new[host].pairs, key, parent);
                     }
-                    self.log_pairs(level, BLOCK)?;
-                    *offset = block.end();
+                    (ancestor, *offset) = (pairs.ancestor, block.end());
                 }
             }
-            self.log_pairs(level, 1)?;
-        }
-        self.new.iter_mut().try_for_each(|new| {
-            finished(new.seen.end_level(self.stop)?)?;
-            finished(new.seen.end_level(self.stop)?)
-        })
-    }
-
-    fn log_pairs(&mut self, level: u64, least: usize) -> SearchResult<()> {
-        for new in self.new.iter_mut().filter(|new| new.pairs.len() >= least) {
-            let keys = new.pairs.as_chunks().0.iter().step_by(2).map(Key::from_bytes);
-            finished(new.seen.add_all(keys, self.stop)?)?;
-            new.lineage.append(&new.store.lineage, level, &mut new.pairs)?;
+            self.log_pairs(ancestor, level, 1)?;
         }
         Ok(())
     }
 
+    fn log_pairs(&mut self, ancestor: Ancestor, level: u64, least: usize) -> SearchResult<()> {
+        for new in self.new.iter_mut().filter(|new| new.pairs.len() >= least) {
+            new.lineage.append_with(ancestor, &new.store.lineage, level, &mut new.pairs)?;
+        }
+        Ok(())
+    }
+
+    /// Only logs them. Each new host builds its table or its pages when it resumes.
+    fn deal_keys(&self, old: &OldHost) -> SearchResult<()> {
+        let mut waiting = vec![Vec::new(); self.new.len()];
+        old.seen.each_key(|key| {
+            let host = owner(key, self.new.len());
+            waiting[host].push(key);
+            if waiting[host].len() == KEYS {
+                self.new[host].seen.log_known(&std::mem::take(&mut waiting[host]))
+            } else {
+                Ok(())
+            }
+        })?;
+        self.new.iter().zip(waiting).try_for_each(|(new, keys)| new.seen.log_known(&keys))?;
+        finished(!self.stop.load(Relaxed))
+    }
+
     /// The states that an old host has found in the level that it was expanding, once they are deduplicated.
     fn deal_next_level(&mut self, old: &mut OldHost) -> SearchResult<()> {
-        finished(old.seen.end_level(self.stop)?)?;
+        finished(old.seen.settle(self.stop)?)?;
         let OldHost { stats, remaining, seen, .. } = old;
         stats.count_settled(seen, remaining.level);
         let offsets = remaining.chunks.end..old.store.queue.chunks().end().offset;
@@ -226,7 +244,15 @@ impl<M: Model> Dealer<'_, M> {
             load(&mut self.worker, chunk.states, level)?;
             for &state in live.iter().filter(|state| part.contains(state)) {
                 let fingerprint = self.worker.fingerprint(state).map_err(|fault| Halt::of(&fault))?;
-                let host = owner(Key::of(fingerprint), self.new.len());
+                let key = Key::of(fingerprint);
+                let host = owner(key, self.new.len());
+                if old.identity.shard.is_none() {
+                    add_pair(
+                        &mut self.new[host].pairs,
+                        key,
+                        link_as_key(StateRef { chunk: chunk.links, index: state }),
+                    );
+                }
                 self.new[host].states += 1;
                 if self.worker.save(host, state) >= self.memory.chunk_bytes / self.new.len()
                     || self.new[host].states >= self.memory.chunk_states
@@ -243,6 +269,8 @@ impl<M: Model> Dealer<'_, M> {
             let mut states = Vec::new();
             self.worker.finish_chunk(host, &mut states);
             self.new[host].store.queue.push_known(&states, count, level)?;
+            let NewHost { lineage, store, pairs, .. } = &mut self.new[host];
+            lineage.append_with(Ancestor::Link, &store.lineage, level, pairs)?;
         }
         Ok(())
     }
@@ -260,4 +288,15 @@ impl<M: Model> Dealer<'_, M> {
         }
         Ok(())
     }
+}
+
+/// Copies the blocks before `end` into an empty log, where they have the same offsets.
+fn copy(from: &Log, end: u64, to: &Log) -> SearchResult<()> {
+    let (mut offset, mut reader) = (0, Reader::in_order());
+    while offset < end {
+        let block = from.read(offset, &mut reader)?;
+        to.append(&block, block.items)?;
+        offset = block.end();
+    }
+    Ok(())
 }

@@ -144,7 +144,7 @@ impl<'scope, 'env, 'h, M: Model> Driver<'scope, 'env, 'h, M> {
                 return Ok(None);
             }
         }
-        self.locally(Self::round)?;
+        self.work()?;
         Ok(None)
     }
 

@@ -1,11 +1,34 @@
-//! Each queued state's key with its parent's. Unlike a link it names no place on any host, so it
-//! survives being dealt out again, and it also lists every key that has been seen.
+//! Each queued state's key with its parent's. Unlike a link it names no place on any host, so it survives
+//! being dealt out again.
 //!
-//! A block holds its level, the offset of the block before it plus one, and the pairs.
+//! A run that began on one host has only links up to where it was dealt out. Host 0 takes those over, and each
+//! state that was waiting then has the place of its link instead of a parent.
+//!
+//! A block holds its level, the offset of the block before it plus one, and the pairs. Its count of items says
+//! which [`Ancestor`]s it has.
 
 use std::sync::Mutex;
 
-use trawl_storage::{Block, Key, Log, Reader, Result, lock, varint};
+use serde::{Deserialize, Serialize};
+use trawl_storage::{Block, Key, Log, Reader, Result, StateRef, lock, varint};
+
+/// What the second of each pair in a block is.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Ancestor {
+    /// The state's own link, as [`link_as_key`] gives it.
+    Link = 0,
+    Parent = 1,
+}
+
+/// The offset has 48 bits.
+pub(super) fn link_as_key(StateRef { chunk, index }: StateRef) -> Key {
+    assert!(chunk >> 48 == 0, "the links take less than 256 TiB");
+    Key::of(u128::from(chunk) << 80 | u128::from(index) << 48)
+}
+
+pub(super) fn key_as_link(key: Key) -> StateRef {
+    StateRef { chunk: (key.word() >> 80) as u64, index: (key.word() >> 48) as u32 }
+}
 
 pub(super) struct Lineage {
     last: Mutex<Option<u64>>,
@@ -13,6 +36,7 @@ pub(super) struct Lineage {
 
 pub(super) struct Pairs<'a> {
     pub level: u64,
+    pub ancestor: Ancestor,
     before: Option<u64>,
     bytes: &'a [u8],
 }
@@ -22,7 +46,8 @@ impl<'a> Pairs<'a> {
         let mut bytes: &[u8] = block;
         let head = varint::take(&mut bytes).zip(varint::take(&mut bytes));
         let (level, before) = head.ok_or_else(|| log.damaged(block.offset, "a block is too short"))?;
-        Ok(Self { level, before: before.checked_sub(1), bytes })
+        let ancestor = if block.items == Ancestor::Link as u32 { Ancestor::Link } else { Ancestor::Parent };
+        Ok(Self { level, ancestor, before: before.checked_sub(1), bytes })
     }
 
     /// Each key with its parent's. An initial state is its own parent.
@@ -48,6 +73,10 @@ impl Lineage {
 
     /// Logs the pairs and empties them. Levels must never go down.
     pub fn append(&self, log: &Log, level: u64, pairs: &mut Vec<u8>) -> Result<()> {
+        self.append_with(Ancestor::Parent, log, level, pairs)
+    }
+
+    pub fn append_with(&self, ancestor: Ancestor, log: &Log, level: u64, pairs: &mut Vec<u8>) -> Result<()> {
         if pairs.is_empty() {
             return Ok(());
         }
@@ -55,7 +84,7 @@ impl Lineage {
         varint::put(&mut block, level);
         varint::put(&mut block, last.map_or(0, |offset| offset + 1));
         block.append(pairs);
-        *last = Some(log.append(&block, 1)?.offset);
+        *last = Some(log.append(&block, ancestor as u32)?.offset);
         Ok(())
     }
 }
@@ -72,8 +101,8 @@ impl<'a> Ancestry<'a> {
         Self { log, at: lineage.last(), reader: Reader::default() }
     }
 
-    /// The parent of a state of this level. Each call must be for a lower level than the last.
-    pub fn parent(&mut self, key: Key, level: u64) -> Result<Option<Key>> {
+    /// The parent or the link of a state of this level. Each call must be for a lower level than the last.
+    pub fn parent(&mut self, key: Key, level: u64) -> Result<Option<(Ancestor, Key)>> {
         while let Some(offset) = self.at {
             let block = self.log.read(offset, &mut self.reader)?;
             let pairs = Pairs::of(self.log, &block)?;
@@ -84,7 +113,7 @@ impl<'a> Ancestry<'a> {
             if pairs.level == level
                 && let Some((_, parent)) = pairs.iter().find(|(child, _)| *child == key)
             {
-                return Ok(Some(parent));
+                return Ok(Some((pairs.ancestor, parent)));
             }
         }
         Ok(None)

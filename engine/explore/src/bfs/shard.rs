@@ -11,7 +11,7 @@ use trawl_storage::format::{self, ShardId, StateBatch};
 use trawl_storage::{Key, KeyCache, lock};
 
 use super::lineage::Lineage;
-use crate::error::Error;
+use crate::error::{Error, GARBLED};
 
 /// How long a host expands states before it exchanges them.
 const ROUND: Duration = Duration::from_millis(60);
@@ -25,8 +25,8 @@ pub(super) fn owner(key: Key, hosts: usize) -> usize {
 /// What waits for the next exchange.
 #[derive(Default)]
 pub(super) struct Outbox {
-    /// Each with the host that it is for.
-    pub batches: Vec<(usize, StateBatch)>,
+    /// Each in LZ4, with the host that it is for.
+    pub batches: Vec<(usize, ByteBuf)>,
     /// Blocks of the state graph, which host 0 gathers, each with its count of nodes.
     pub graph: Vec<(ByteBuf, u32)>,
     bytes: usize,
@@ -80,10 +80,19 @@ impl Shard {
         lock(&self.outbox).bytes >= self.allowance
     }
 
+    /// The worker compresses it, so that the exchange has little to do.
     pub fn post(&self, host: usize, batch: StateBatch) {
+        let packed = lz4_flex::compress_prepend_size(&format::encode(&batch));
         let mut outbox = lock(&self.outbox);
         outbox.bytes += batch.states.len() + batch.notes.len();
-        outbox.batches.push((host, batch));
+        outbox.batches.push((host, packed.into()));
+    }
+
+    /// Takes a batch that another host has posted.
+    pub fn deliver(&self, packed: &[u8]) -> Result<(), Error> {
+        let bytes = lz4_flex::decompress_size_prepended(packed).map_err(|_| GARBLED)?;
+        lock(&self.inbox).push(format::decode(&bytes).map_err(|_| GARBLED)?);
+        Ok(())
     }
 
     /// All hosts' blocks go to one, so each counts that many times.

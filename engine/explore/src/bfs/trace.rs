@@ -4,12 +4,13 @@
 
 use std::ops::ControlFlow;
 
+use serde::{Deserialize, Serialize};
 use trawl_storage::{Key, Reader, StateRef};
 
 use super::atoms::Labels;
 use super::context::Search;
 use super::findings::{Check, Evidence};
-use super::lineage::Ancestry;
+use super::lineage::{Ancestor, Ancestry, key_as_link};
 use super::shard::{Shard, owner};
 use crate::error::{Error, FOREIGN, Halt, SearchResult};
 use crate::memory::Meter;
@@ -18,11 +19,15 @@ use crate::pool::{chunk_of, find_successor, load, load_one, step_to};
 use crate::transport::Hosts;
 
 /// How to find one state of a trace, given the one before.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Waypoint {
     /// The links have kept it.
     Stored(TraceStep),
+    /// An initial state, as a chunk and an index in it.
+    Initial(Vec<u8>, u32),
     /// Its place among the successors.
     Ordinal(u32),
+    #[serde(skip)]
     Key(Key),
 }
 
@@ -80,6 +85,10 @@ impl<'a, 'h, M: Model, W: Worker<Fault = M::Fault>> Tracer<'a, 'h, M, W> {
                     steps.push(step);
                     continue;
                 }
+                (Waypoint::Initial(chunk, index), _) => self.scoped(|Self { worker, .. }| {
+                    let state = load(*worker, &chunk, 1)?.nth(index as usize);
+                    Ok(state.map(|state| TraceStep { state: chunk_of(*worker, state), action: None }))
+                })?,
                 (Waypoint::Key(key), None) => self.initial_state(key)?,
                 (Waypoint::Key(key), Some(before)) => {
                     self.step_from(before, level, |_, to| to.admitted && Key::of(to.fingerprint) == key)?
@@ -208,13 +217,34 @@ pub(super) fn way_by_lineage<M: Model>(
     let mut way = vec![Waypoint::Key(key)];
     for level in (2..=level).rev() {
         let parent = if shard.owns(key) { ancestry.parent(key, level) } else { Ok(None) };
-        let parent = parent.map(|parent| parent.map(Key::word)).map_err(|error| error.to_string());
+        let parent = parent
+            .map(|found| found.map(|(ancestor, key)| (ancestor, key.word())))
+            .map_err(|error| error.to_string());
         key = match hosts.gather(parent)?.swap_remove(owner(key, shard.id.hosts)) {
-            Ok(Some(parent)) => Key::of(parent),
+            Ok(Some((Ancestor::Parent, parent))) => Key::of(parent),
+            Ok(Some((Ancestor::Link, link))) => {
+                let own = (shard.id.index == 0).then(|| way_by_links(search, key_as_link(Key::of(link))));
+                let rest = hosts.gather(own.transpose().map_err(|error| error.to_string()))?.swap_remove(0);
+                way.pop();
+                return Ok(rest.map(|rest| way.into_iter().chain(rest.into_iter().flatten()).collect()));
+            }
             Ok(None) => return Ok(Err(format!("no host has the parent of its state {level}"))),
             Err(why) => return Ok(Err(why)),
         };
         way.push(Waypoint::Key(key));
     }
     Ok(Ok(way))
+}
+
+/// The way back through the links of a run that began on one host.
+fn way_by_links<M: Model>(search: &Search<'_, M>, end: StateRef) -> trawl_storage::Result<Vec<Waypoint>> {
+    let (mut way, mut next, mut reader) = (Vec::new(), Some(end), Reader::default());
+    while let Some(state) = next {
+        let link = search.states.store.queue.link(state, &mut reader)?;
+        way.push(
+            link.states.map_or(Waypoint::Ordinal(link.step), |chunk| Waypoint::Initial(chunk, state.index)),
+        );
+        next = link.parent;
+    }
+    Ok(way)
 }

@@ -171,6 +171,35 @@ fn a_stopped_run_is_dealt_to_any_number_of_hosts() {
 }
 
 #[test]
+fn a_run_that_began_on_one_host_ends_on_several() {
+    let open =
+        |dirs: &[TempDir]| dirs.iter().map(|dir| RunDir::open(dir.path()).unwrap()).collect::<Vec<_>>();
+    let (states, totals) = Toy::scatter(70).naive();
+    let (&deepest, &depth) = states.iter().max_by_key(|(_, level)| **level).unwrap();
+    for (round, tuning) in tunings().into_iter().cycle().take(8).enumerate() {
+        let toy = Toy { invariant: Box::new(move |state| round < 4 || state != deepest), ..Toy::scatter(70) };
+        let (options, mut old) = (small(&toy, 2, tuning), dirs(1));
+        toy.light_fuse(40 + 900 * round as i64);
+        assert_eq!(run_in(&old[0], &toy, &options).unwrap().ending, Ending::Stopped);
+        for (hosts, calls) in [(3, 1500), (2, 0)] {
+            toy.light_fuse(0);
+            let new = dirs(hosts);
+            deal(&toy, &open(&old), &open(&new), &options).unwrap();
+            toy.light_fuse(calls);
+            let Outcome { ending, progress } = agreed(&toy, &new, &options);
+            match ending {
+                Ending::Fault { trace, .. } => {
+                    assert_eq!((round >= 4, toy.behaviour(&trace).len() as u64), (true, depth))
+                }
+                ending if calls > 0 => assert_eq!(ending, Ending::Stopped),
+                ending => assert_eq!((round < 4, ending, progress.totals), (true, Ending::Complete, totals)),
+            }
+            old = new;
+        }
+    }
+}
+
+#[test]
 fn a_host_without_the_checkpoint_is_named() {
     let (toy, mut dirs) = (Toy::scatter(70), dirs(2));
     let options = small(&toy, 1, Tuning::default());

@@ -1,10 +1,11 @@
 //! What hosts tell each other between two rounds.
 
 use std::time::{Duration, Instant};
+use std::{panic, thread};
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use trawl_storage::format::{self, StateBatch};
+use trawl_storage::format;
 use trawl_storage::lock;
 
 use super::Driver;
@@ -12,6 +13,7 @@ use crate::bfs::findings::Evidence;
 use crate::bfs::shard::Shard;
 use crate::error::{Error, SearchResult};
 use crate::model::{Fault, Model};
+use crate::transport::Hosts;
 
 const STATS_EVERY: Duration = Duration::from_millis(250);
 
@@ -23,6 +25,8 @@ pub(super) struct HostStatus {
     pub least_level: u64,
     /// It has states to expand, send or admit.
     pub is_busy: bool,
+    /// It goes on expanding during the exchange, so its outbox will not be empty afterwards.
+    pub overlaps: bool,
     /// It had no states in this level. Of all hosts: none had.
     pub is_exhausted: bool,
     /// It resumed a level in which a violation had been met.
@@ -46,11 +50,17 @@ impl HostStatus {
         self.stops || self.is_decided || self.is_ended_by_model
     }
 
+    /// Whether the search is about to end or to take a checkpoint, for which no state may be on its way.
+    fn needs_rest(&self) -> bool {
+        self.ends_early() || self.wants_checkpoint
+    }
+
     fn merge(self, other: Self) -> Self {
         Self {
             level: self.level.max(other.level),
             least_level: self.least_level.min(other.least_level),
             is_busy: self.is_busy || other.is_busy,
+            overlaps: self.overlaps || other.overlaps,
             is_exhausted: self.is_exhausted && other.is_exhausted,
             is_faulty: self.is_faulty || other.is_faulty,
             stops: self.stops || other.stops,
@@ -69,13 +79,32 @@ impl HostStatus {
 struct Message {
     status: HostStatus,
     stats: Option<format::Stats>,
-    batches: Vec<StateBatch>,
+    batches: Vec<ByteBuf>,
     graph: Vec<(ByteBuf, u32)>,
 }
 
 impl<M: Model> Driver<'_, '_, '_, M> {
     /// Sends the outbox, fills the inbox, and learns the status of all hosts. No worker may be running.
     pub(super) fn exchange(&mut self) -> SearchResult<()> {
+        self.exchange_once()?;
+        // All hosts know this, so none overlaps the second exchange.
+        if self.all.overlaps && self.all.needs_rest() {
+            self.exchange_once()?;
+        }
+        Ok(())
+    }
+
+    /// Does a round now, or during the next exchange if there are both states to send and states to expand.
+    pub(super) fn work(&mut self) -> SearchResult<()> {
+        let (shard, frontier) = (self.search.shard.as_ref(), &self.search.states.frontier);
+        if shard.is_none_or(|shard| lock(&shard.outbox).batches.is_empty() || frontier.is_empty()) {
+            self.locally(Self::round)?;
+        }
+        self.own.overlaps = shard.is_some() && !frontier.is_empty();
+        Ok(())
+    }
+
+    fn exchange_once(&mut self) -> SearchResult<()> {
         let (search, frontier) = (self.search, &self.search.states.frontier);
         let ((level, is_faulty), finding) =
             (frontier.level_and_fault(), search.findings.evidence().map(Box::new));
@@ -92,6 +121,8 @@ impl<M: Model> Driver<'_, '_, '_, M> {
             finding,
             ..self.own
         };
+        let status =
+            HostStatus { overlaps: std::mem::take(&mut self.own.overlaps) && !status.needs_rest(), ..status };
         self.all = match &search.shard {
             Some(shard) => self.exchange_among_hosts(shard, status)?,
             None => status,
@@ -107,16 +138,19 @@ impl<M: Model> Driver<'_, '_, '_, M> {
             (self.stats_sent, stats) = (Some(Instant::now()), Some(lock(&monitor.stats).clone().into()));
         }
         let status = HostStatus { checkpoint_number: fastrand::u64(1..u64::MAX / 2), ..status };
+        let overlaps = status.overlaps;
         let mut messages =
             vec![Message { status, stats, batches: Vec::new(), graph: Vec::new() }; shard.id.hosts];
         let outbox = std::mem::take(&mut *lock(&shard.outbox));
         outbox.batches.into_iter().for_each(|(host, batch)| messages[host].batches.push(batch));
         messages[0].graph = outbox.graph;
 
-        let ((received, sent), mut statuses) = (self.hosts.exchange(messages)?, Vec::new());
+        let exchanged =
+            if overlaps { self.exchange_during_round(messages)? } else { self.hosts.exchange(messages)? };
+        let ((received, sent), mut statuses) = (exchanged, Vec::new());
         lock(&monitor.stats).sent += sent;
         for (host, Message { status, stats, batches, graph }) in received.into_iter().enumerate() {
-            lock(&shard.inbox).extend(batches);
+            batches.iter().try_for_each(|batch| shard.deliver(batch))?;
             for (block, nodes) in graph {
                 self.search.states.store.graph.append(&block, nodes)?;
             }
@@ -129,6 +163,19 @@ impl<M: Model> Driver<'_, '_, '_, M> {
             self.report();
         }
         Ok(statuses.into_iter().reduce(HostStatus::merge).expect("a host hears itself"))
+    }
+
+    fn exchange_during_round(&mut self, messages: Vec<Message>) -> SearchResult<(Vec<Message>, u64)> {
+        let mut hosts = std::mem::replace(&mut self.hosts, Hosts(None));
+        let exchanged = thread::scope(|scope| {
+            let exchange = thread::Builder::new()
+                .spawn_scoped(scope, || hosts.exchange(messages))
+                .map_err(Error::Thread)?;
+            self.locally(Self::round)?;
+            Ok(exchange.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?)
+        });
+        self.hosts = hosts;
+        exchanged
     }
 
     /// Has each host's model look at the others' snapshots, since all must be checking the same thing.
