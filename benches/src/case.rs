@@ -28,6 +28,7 @@ pub struct Answer {
     pub depth: Option<u64>,
     pub trace: Option<usize>,
     pub resumed_at: u64,
+    pub reused_states: u64,
     /// Bytes between hosts.
     pub sent: u64,
     pub error: String,

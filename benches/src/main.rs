@@ -5,6 +5,8 @@ mod case;
 mod cluster;
 mod differential;
 mod faults;
+mod forecast;
+mod kept;
 mod measure;
 mod table;
 
@@ -35,6 +37,10 @@ enum Command {
     FullDisk(faults::FullDiskOptions),
     /// Run each row on several processes, and print a Markdown table
     Cluster(cluster::Options),
+    /// Hold each row's forecast at half time against its true end
+    Forecast(forecast::Options),
+    /// Time a scan of kept states for new invariants, beside the search
+    Kept(kept::Options),
     /// Compare generated specs and expressions with TLC, under each engine
     Differential(differential::Options),
 }
@@ -49,6 +55,9 @@ struct Selection {
     /// Skip the rows that use any of these tags
     #[arg(long, value_delimiter = ',')]
     without: Vec<String>,
+    /// Have each check keep its states
+    #[arg(long)]
+    keep_states: bool,
     /// The binary to run
     #[arg(long, default_value = "target/release/trawl")]
     trawl: PathBuf,
@@ -69,6 +78,7 @@ impl Selection {
             (self.rows.is_empty() || self.rows.iter().any(|word| names(word, &case.id)))
                 && !self.without.iter().any(|tag| case.uses(tag))
         });
+        cases.iter_mut().filter(|_| self.keep_states).for_each(|case| case.flags += " --keep-states");
         anyhow::ensure!(!cases.is_empty(), "no row of {} is selected", self.table.display());
         Ok(cases)
     }
@@ -92,6 +102,8 @@ fn main() -> Result<()> {
         Command::Damage(options) => faults::damage(&options),
         Command::FullDisk(options) => faults::full_disk(&options),
         Command::Cluster(options) => cluster::run(&options),
+        Command::Forecast(options) => forecast::run(&options),
+        Command::Kept(options) => kept::run(&options),
         Command::Differential(options) => differential::run(&options),
     }
 }

@@ -40,6 +40,7 @@ impl Trawl {
         for flag in case.flags.split_whitespace() {
             match flag {
                 "-deadlock" => command.arg("--no-deadlock"),
+                "--keep-states" => command.arg(flag),
                 _ => bail!("{}: the benchmark does not know the flag {flag}", case.id),
             };
         }
@@ -104,6 +105,7 @@ pub fn read_json(status: ExitStatus, output: &str) -> Result<Answer> {
         trace: Some(json["trace"].as_array().map_or(0, Vec::len)),
         resumed_at: number("resumed_at"),
         sent: number("sent"),
+        reused_states: number("reused_states"),
         error: text("error"),
     })
 }

@@ -159,7 +159,11 @@ pub fn figures(figures: &Figures) -> Value {
 }
 
 pub fn progress(now: &Figures) -> Value {
-    merge([json!({"phase": now.phase}), figures(now), json!({"forecast": now.forecast()})])
+    merge([
+        json!({"phase": now.phase}),
+        figures(now),
+        json!({"unsettled": now.unsettled, "forecast": now.forecast()}),
+    ])
 }
 
 pub fn coverage(rows: &[Coverage]) -> Value {

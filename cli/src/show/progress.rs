@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
 use serde_json::json;
-use trawl_checker::{Event, Figures, Phase};
+use trawl_checker::{Event, Figures, Forecast, Phase};
 
 use super::{ago, bytes, count, diagnostic, inert, json, note, result, whole_seconds};
 use crate::args::ProgressStyle;
@@ -160,7 +160,10 @@ pub fn lines(figures: &Figures) -> [String; 4] {
         Phase::Analysing => "analysing the state graph",
     };
     let (time, depth) = (whole_seconds(figures.search_seconds.round()), count(figures.depth));
-    let [distinct, generated, queued] = [figures.distinct, figures.generated, figures.queued].map(count);
+    let [distinct, generated, queued] =
+        [figures.distinct + figures.unsettled, figures.generated, figures.queued + figures.unsettled]
+            .map(count);
+    let about = if figures.unsettled > 0 { "about " } else { "" };
     let [memory, budget, disk] = [figures.memory, figures.budget, figures.disk].map(bytes);
     let checkpoint = match figures.last_checkpoint {
         Some(at) => format!("checkpoint {}", ago(at)),
@@ -177,16 +180,25 @@ pub fn lines(figures: &Figures) -> [String; 4] {
     }
     [
         format!("[{time}] {phase}, depth {depth}, {} states/s", count(figures.rate as u64)),
-        format!("{distinct} distinct, {generated} generated, {queued} in the queue"),
+        format!("{about}{distinct} distinct, {generated} generated, {queued} in the queue"),
         format!("memory {memory} of {budget}, disk {disk}, {checkpoint}"),
-        match figures.forecast() {
-            Some(rest) => {
-                let time = indicatif::HumanDuration(Duration::from_secs(rest.seconds as u64));
-                format!("forecast: about {time} more and {} of disk", bytes(rest.disk))
-            }
-            None => "forecast: cannot tell until the queue shrinks".into(),
-        },
+        figures.forecast().map_or("forecast: none in this phase".into(), forecast),
     ]
+}
+
+fn forecast(rest: Forecast) -> String {
+    let time = |seconds: f64| {
+        format!("{:#}", indicatif::HumanDuration(Duration::from_secs(seconds.ceil().min(1e10) as u64)))
+    };
+    let (least, disk) = (time(rest.least_seconds), bytes(rest.disk));
+    match rest.most_seconds {
+        Some(most) => format!(
+            "forecast: {least} to {} more, likely {}, and {disk} of disk",
+            time(most),
+            time(rest.seconds)
+        ),
+        None => format!("forecast: at least {least} more; the levels still widen too fast to tell"),
+    }
 }
 
 #[cfg(test)]

@@ -5,8 +5,12 @@ use std::time::SystemTime;
 use serde::Serialize;
 use trawl_explore::Progress;
 
+use crate::forecast::{self, Beyond, Forecast};
 use crate::message::Place;
 use crate::profile::Profile;
+
+/// The factor by which the time for a state may still change.
+const PACE_DRIFT: f64 = 1.15;
 
 /// The counts of a run at one time.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +21,8 @@ pub struct Figures {
     pub generated: u64,
     /// Distinct states.
     pub distinct: u64,
+    /// About how many more are among the candidates that have yet to be compared with the disk.
+    pub unsettled: u64,
     /// Distinct initial states.
     pub initial: u64,
     /// States that wait to be expanded.
@@ -120,15 +126,6 @@ pub struct Sample {
     pub disk: u64,
 }
 
-/// What is left, if the queue goes on shrinking as it has lately.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Forecast {
-    /// Until the search ends.
-    pub seconds: f64,
-    /// Bytes in the run directory at the end.
-    pub disk: u64,
-}
-
 impl Figures {
     const SAMPLES: usize = 512;
 
@@ -148,7 +145,7 @@ impl Figures {
         let seconds = progress.elapsed.as_secs_f64().max(1e-6);
         self.rate = totals.distinct.saturating_sub(before.distinct) as f64 / seconds;
         self.generated_rate = totals.generated.saturating_sub(before.generated) as f64 / seconds;
-        (self.workers, self.memory) = (progress.workers, progress.memory);
+        (self.workers, self.memory, self.unsettled) = (progress.workers, progress.memory, progress.unsettled);
         (self.disk, self.peak_disk, self.spilled) = (progress.disk, progress.peak_disk, progress.spilled);
         (self.checkpoints, self.last_checkpoint) = (progress.checkpoints, progress.last_checkpoint);
         (self.violations, self.walks, self.sent) = (progress.violations, totals.walks, progress.sent);
@@ -190,27 +187,51 @@ impl Figures {
         self.history.push(Sample { seconds, depth, generated, distinct, queued, disk });
     }
 
-    /// `None` unless the queue has shrunk through the last fifth of the run: until then any size is possible.
+    /// What is left of a breadth-first search or a scan. `None` in other phases, and until a state is done.
     pub fn forecast(&self) -> Option<Forecast> {
-        let last =
-            self.history.last().filter(|_| matches!(self.phase, Phase::Expanding | Phase::Settling))?;
-        // Beyond memory, a level's states join the queue all at once, so only the starts of levels compare.
-        let starts: Vec<_> = self
-            .history
-            .windows(2)
-            .filter(|pair| pair[0].depth < pair[1].depth)
-            .map(|pair| pair[1])
-            .collect();
-        let lately = starts.iter().rposition(|at| at.seconds <= last.seconds * 0.8)?;
-        let window = &starts[lately.min(starts.len().checked_sub(3)?)..];
-        let (first, middle, end) = (window[0], window[window.len() / 2], window[window.len() - 1]);
-        if !(first.queued > middle.queued && middle.queued > end.queued) {
+        let is_searching = matches!(self.phase, Phase::Expanding | Phase::Settling) && self.walks == 0;
+        let expanded = self.distinct.saturating_sub(self.queued);
+        if self.reused_states > 0 {
+            let seconds = self.search_seconds * (self.distinct as f64 / self.reused_states as f64 - 1.0);
+            return Some(Forecast {
+                seconds,
+                least_seconds: seconds / 1.5,
+                most_seconds: Some(1.5 * seconds),
+                disk: 0,
+            });
+        } else if !is_searching || expanded == 0 {
             return None;
         }
-        let windows_left = end.queued as f64 / (first.queued - end.queued) as f64;
-        let seconds = windows_left * (end.seconds - first.seconds) - (last.seconds - end.seconds);
-        let disk = end.disk + (windows_left * end.disk.saturating_sub(first.disk) as f64) as u64;
-        (seconds >= 0.0).then_some(Forecast { seconds, disk: disk.max(last.disk) })
+        let widths = self.complete_widths(expanded);
+        let (Beyond { least, likely, most }, known) =
+            (forecast::beyond(widths), widths.iter().sum::<u64>() as f64);
+        let (pace, found) = (self.seconds_per_state(expanded), (self.distinct + self.unsettled) as f64);
+        let all = |beyond: f64| (known + beyond).max(found);
+        let seconds = |states: f64| (states - expanded as f64) * pace;
+        Some(Forecast {
+            seconds: seconds(all(likely)),
+            least_seconds: seconds(all(least)) / PACE_DRIFT,
+            most_seconds: most.map(|most| seconds(all(most)) * PACE_DRIFT),
+            disk: (self.disk as f64 * all(likely) / found) as u64,
+        })
+    }
+
+    /// The entries of `widths` that will not grow any more.
+    fn complete_widths(&self, expanded: u64) -> &[u64] {
+        let totals =
+            self.widths.iter().scan(0, |total, width| Some(std::mem::replace(total, *total + width)));
+        // The level that is being expanded is complete, but an entry for several need not be.
+        let begun = totals.take_while(|before| *before < expanded).count();
+        &self.widths[..begun.saturating_sub(usize::from(self.levels_per_width > 1))]
+    }
+
+    /// Over the later half of the run, since caches warm up and the disk slows a search down.
+    fn seconds_per_state(&self, expanded: u64) -> f64 {
+        let done = |sample: &Sample| sample.distinct.saturating_sub(sample.queued);
+        let is_early =
+            |sample: &&Sample| sample.seconds <= self.search_seconds / 2.0 && done(sample) < expanded;
+        let since = self.history.iter().rfind(is_early).copied().unwrap_or_default();
+        (self.search_seconds - since.seconds) / (expanded - done(&since)) as f64
     }
 }
 
@@ -229,21 +250,26 @@ mod tests {
     }
 
     #[test]
-    fn only_a_shrinking_queue_gives_a_forecast() {
-        assert_eq!(after(1..50).forecast(), None);
-        assert_eq!(after([7; 50]).forecast(), None);
-        assert_eq!(after((30..80).rev()).forecast(), Some(Forecast { seconds: 30.0, disk: 800 }));
-    }
-
-    #[test]
-    fn a_queue_that_empties_in_each_level_is_judged_by_its_peaks() {
-        let in_levels = |widths: &[u64]| {
-            let mut figures = after(widths.iter().flat_map(|&width| [width, width / 2, 0]));
-            figures.history.iter_mut().for_each(|sample| sample.depth = (sample.depth - 1) / 3);
-            figures.forecast().map(|rest| rest.seconds)
+    fn a_forecast_goes_by_the_complete_levels_and_the_recent_pace() {
+        let widths = vec![1, 8, 28, 56, 70, 56, 28, 3];
+        let early = Sample { seconds: 50.0, distinct: 100, queued: 10, ..Sample::default() };
+        let figures = Figures {
+            phase: Phase::Expanding,
+            distinct: 250,
+            queued: 10,
+            search_seconds: 200.0,
+            disk: 2500,
+            widths,
+            levels_per_width: 1,
+            history: vec![early],
+            ..Figures::default()
         };
-        assert_eq!(in_levels(&[10, 20, 30, 40, 50]), None);
-        assert_eq!(in_levels(&[10, 90, 80, 60, 40]), Some(4.0));
+        assert_eq!((figures.complete_widths(240).len(), figures.seconds_per_state(240)), (7, 1.0));
+        // These are the levels of eight switches, so 16 states are left.
+        let Forecast { seconds, least_seconds, most_seconds, disk } = figures.forecast().unwrap();
+        assert!((least_seconds..most_seconds.unwrap()).contains(&16.0) && (12.0..24.0).contains(&seconds));
+        assert!((2500..2700).contains(&disk));
+        assert_eq!(Figures { phase: Phase::Analysing, ..figures }.forecast(), None);
     }
 
     #[test]

@@ -120,7 +120,15 @@ impl Check<'_> {
         {
             return Ok(result);
         }
-        let mut watch = Watch { check: self, model: &model, figures, rows, notices: 0, failed: None };
+        let mut watch = Watch {
+            check: self,
+            model: &model,
+            figures,
+            rows,
+            notices: 0,
+            failed: None,
+            is_disk_doubted: false,
+        };
         let mut dumper =
             options.dump.as_ref().map(|dump| Dumper::create(dump, session, &model)).transpose()?;
         let observer = dumper.as_mut().map(|dumper| dumper as &mut (dyn Observer + Send));
@@ -244,6 +252,8 @@ struct Watch<'a> {
     notices: usize,
     /// The failure of the periodic check, which stops the run.
     failed: Option<Fault>,
+    /// It has warned that the disk will not last.
+    is_disk_doubted: bool,
 }
 
 impl Watch<'_> {
@@ -257,12 +267,24 @@ impl Watch<'_> {
         self.figures.update(progress, &self.rows);
     }
 
+    fn warn_of_disk(&mut self) {
+        let (forecast, space) =
+            (self.figures.forecast().filter(|_| !self.is_disk_doubted), self.check.dir.space().ok());
+        if let Some(text) =
+            forecast.zip(space).and_then(|(rest, space)| rest.disk_warning(self.figures.disk, space.free))
+        {
+            self.is_disk_doubted = true;
+            self.check.options.warn(text);
+        }
+    }
+
     fn tick(&mut self, progress: &Progress) {
         let Check { session, status, options, .. } = self.check;
         let is_under_way = progress.elapsed.as_secs() > 0;
         self.absorb(progress);
         if is_under_way {
             status.write(&self.figures);
+            self.warn_of_disk();
         }
         options.tell(Event::Progress(&self.figures));
         if is_under_way && session.program.checks.periodic.is_some() && self.failed.is_none() {

@@ -203,6 +203,7 @@ record!(Figures for crate::figures::Figures {
     "phase" => phase: Phase,
     "generated" => generated: u64,
     "distinct" => distinct: u64,
+    #[serde(default)] "unsettled" => unsettled: u64,
     "initial" => initial: u64,
     "queued" => queued: u64,
     "depth" => depth: u64,
