@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use serde_json::{Value as Json, json};
-use trawl_checker::{Cause, Part, Place, Reason, Trace, Value, state_json};
+use trawl_checker::{Cause, Part, Place, Reason, Trace, Value, changes, state_json};
 
+use super::trace::change_text;
 use super::{BOLD, DIM, NOTABLE, diagnostic, inert};
 
 const WIDTH: usize = 100;
@@ -66,15 +67,26 @@ pub fn cut(text: &str, most: usize) -> String {
     if text.chars().count() <= most { text.to_owned() } else { format!("{text:.0$} ...", most - 4) }
 }
 
-/// Reasons at one place: the source once, and the values of each.
+/// Reasons at one place. The source and each value are shown once.
 fn block(group: &[Reason], trace: &Trace) -> String {
-    let mut text = String::new();
+    let (mut text, mut shown, mut alike) = (String::new(), Vec::new(), Vec::new());
     for (at, reason) in group.iter().enumerate() {
-        text += &format!("{BOLD}{}{BOLD:#}\n", inert(&reason.text));
-        if at == 0 {
-            text += &source(reason);
+        let (bindings, mut parts) = rows(reason, trace);
+        parts.retain(|row| !shown.contains(row));
+        shown.extend(parts.iter().cloned());
+        if at > 0 && parts.is_empty() && reason.text == format!("{} is blocked.", reason.subject) {
+            alike.push(reason.subject.as_str());
+            continue;
         }
-        text += &values(reason, trace);
+        let source = if at == 0 { source(reason) } else { String::new() };
+        text += &format!(
+            "{BOLD}{}{BOLD:#}\n{source}{}",
+            inert(&reason.text),
+            values(&[bindings, parts].concat())
+        );
+    }
+    if !alike.is_empty() {
+        text += &format!("{BOLD}It also blocks {}.{BOLD:#}\n", inert(alike.join(", ")));
     }
     text
 }
@@ -110,28 +122,36 @@ fn starts_with_negation(place: &Place) -> bool {
     place.source.chars().nth(place.column as usize - 1).is_some_and(|first| "~¬".contains(first))
 }
 
-fn values(reason: &Reason, trace: &Trace) -> String {
+/// An equation, and a note on it.
+type Row = (String, String);
+
+/// Those of the bindings, and those of the parts.
+fn rows(reason: &Reason, trace: &Trace) -> (Vec<Row>, Vec<Row>) {
     let is_part = |name: &str| reason.parts.iter().any(|part| part.expression == name);
     let bindings = reason.bindings.iter().filter(|(name, _)| !is_part(name));
-    let mut rows: Vec<_> = bindings.map(|(name, value)| (equation(name, value), String::new())).collect();
-    if reason.cause == Cause::Mapped {
-        for [before, after] in reason.parts.as_chunks().0 {
-            let is_same = before.value == after.value;
-            rows.push((
-                equation(&before.expression, &before.value),
-                if is_same { "unchanged" } else { "" }.to_owned(),
-            ));
-            rows.extend((!is_same).then(|| (equation(&after.expression, &after.value), String::new())));
-        }
-    } else {
-        rows.extend(
-            reason.parts.iter().map(|part| (equation(&part.expression, &part.value), age(part, trace))),
-        );
+    let bindings = bindings.map(|(name, value)| (equation(name, value), String::new())).collect();
+    if reason.cause != Cause::Mapped {
+        let part = |part: &Part| (equation(&part.expression, &part.value), age(part, trace));
+        return (bindings, reason.parts.iter().map(part).collect());
     }
+    let component = |[before, after]: &[Part; 2]| {
+        let note = if before.value == after.value { "unchanged" } else { "" };
+        let changes = changes(&after.expression, &before.value, &after.value).into_iter();
+        let changes =
+            changes.take(MOST_LINES).map(|change| (cut(&change_text(&change, 4), 5 * WIDTH), String::new()));
+        [(equation(&before.expression, &before.value), note.to_owned())]
+            .into_iter()
+            .chain(changes)
+            .collect::<Vec<_>>()
+    };
+    (bindings, reason.parts.as_chunks().0.iter().flat_map(component).collect())
+}
+
+fn values(rows: &[Row]) -> String {
     let length = |equation: &str| equation.lines().last().map_or(0, |line| line.chars().count());
     let column =
         rows.iter().map(|(equation, _)| length(equation)).filter(|&length| length < 50).max().unwrap_or(0);
-    let row = |(equation, note): &(String, String)| match column.saturating_sub(length(equation)) {
+    let row = |(equation, note): &Row| match column.saturating_sub(length(equation)) {
         _ if note.is_empty() => format!("    {equation}\n"),
         gap => format!("    {equation}{:gap$}   {NOTABLE}{note}{NOTABLE:#}\n", ""),
     };

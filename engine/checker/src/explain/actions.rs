@@ -80,11 +80,6 @@ impl<'s> Relation<'s> {
     pub fn leads_to_name(&self, formula: &Formula) -> bool {
         self.ways.contains_key(&formula.term.expr)
     }
-
-    /// Each name that a step may have, with the place of its body.
-    pub fn names(&self) -> &[(Option<DefId>, Span)] {
-        self.ways.get(&self.formula.term.expr).map_or(&[], Vec::as_slice)
-    }
 }
 
 impl<'s> Walk<'_, 's> {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
+use std::time::Instant;
 
 use trawl_eval::Valuation;
 use trawl_explore::{Model, Worker};
@@ -9,12 +10,15 @@ use trawl_syntax::Span;
 
 use super::actions::{Attempt, Obstacle, Relation};
 use super::explainer::{EFFORT, Explainer, Formula};
+use crate::figures::Figures;
 use crate::tla::TlaModel;
 use crate::why::{Cause, Reason};
 
 /// The most instances of actions that are listed for one guard, and the most guards.
 const MOST_INSTANCES: usize = 6;
 const MOST_GUARDS: usize = 100;
+/// So many states are looked at for an action that was never taken, however long that takes.
+const LEAST_SAMPLE: u64 = 20;
 /// Bytes for the worker that finds states again.
 const MEMORY: usize = 4 << 20;
 
@@ -111,7 +115,13 @@ impl<'s> Explainer<'s> {
     /// For each of these actions, which a search never took: the guard at which it got furthest.
     ///
     /// The search's states are gone, so they are found again, depth first, for as long as the effort lasts.
-    pub fn idle(&mut self, model: &TlaModel, actions: &[(&str, Span)], distinct: u64) -> Option<Vec<Reason>> {
+    pub fn idle(
+        &mut self,
+        model: &TlaModel,
+        actions: &[(&str, Span)],
+        figures: &Figures,
+    ) -> Option<Vec<Reason>> {
+        let (distinct, began) = (figures.distinct, Instant::now());
         let relation = self.next_state_relation()?;
         let mut furthest: Vec<Option<DeadEnd>> = actions.iter().map(|_| None).collect();
         let (mut worker, mut seen, mut pending) = (model.worker(0, MEMORY), HashSet::new(), Vec::new());
@@ -142,6 +152,12 @@ impl<'s> Explainer<'s> {
         model.initial_states(MEMORY, &mut start).ok()?;
         let (mut examined, mut random) = (0, fastrand::Rng::with_seed(0));
         while let Some((chunk, level)) = pending.pop() {
+            // The effort does not count what the model's own worker does, which may be slow.
+            if examined >= LEAST_SAMPLE
+                && began.elapsed().as_secs_f64() > 0.02 + figures.search_seconds / 100.0
+            {
+                break;
+            }
             let Ok(now) = self.examiner.load(&chunk) else { break };
             let formula = Formula {
                 values: Valuation { now, level, ..Valuation::default() },

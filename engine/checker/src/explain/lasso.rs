@@ -195,7 +195,8 @@ impl<'s> Explainer<'s> {
             let when = if start == last { "for ever" } else { "in each round of the loop" };
             return self.false_on_lasso(formula, start, subject, Some(format!("{lead}this is false {when}")));
         }
-        let text = format!("{subject} is false: {lead}this never holds from state {} on.", from + 1);
+        let start = if lead.is_empty() { format!("state {}", from + 1) } else { "then".to_owned() };
+        let text = format!("{subject} is false: {lead}this never holds from {start} on.");
         let step = self.on_step(formula, last)?;
         // One part is to blame only if it is false all along.
         let is_constant = |this: &mut Self, culprit: &super::reason::Culprit<'s>| {
@@ -313,7 +314,7 @@ impl<'s> Explainer<'s> {
     fn how_it_is_met(&mut self, fair: &Formula<'s>) -> Option<(u8, Reason)> {
         let (start, enabled) = (self.cycle().start, self.in_cycle(fair, Reading::Enabled)?);
         let (rank, how) = match self.in_cycle(fair, Reading::Taken)?.iter().position(|&is_taken| is_taken) {
-            Some(at) => (1, format!("taken from state {}", start + at + 1)),
+            Some(at) => (1, format!("taken in the step from state {}", start + at + 1)),
             None if !enabled.contains(&true) => (2, "never enabled in the loop".to_owned()),
             None => (0, format!("not enabled in state {}", start + enabled.iter().position(|&is| !is)? + 1)),
         };

@@ -60,14 +60,17 @@ pub fn idle_actions(session: &Session, model: &TlaModel, figures: &Figures) -> V
             idle.push(action);
         }
     }
-    if idle.is_empty() {
+    // Where states are few and costly, finding even the first of them again could take as long as the search did.
+    let is_costly =
+        figures.search_seconds > 1.0 && (figures.generated as f64) < 5000.0 * figures.search_seconds;
+    if idle.is_empty() || is_costly {
         return Vec::new();
     }
     attempt(|| {
         let trace = Trace::default();
         let mut explainer = Explainer::new(session, model, &trace);
         explainer.examiner.effort = (figures.generated / 10_000).clamp(2000, EFFORT);
-        explainer.idle(model, &idle, figures.distinct)
+        explainer.idle(model, &idle, figures)
     })
 }
 

@@ -214,7 +214,8 @@ impl<'s> Explainer<'s> {
         }
         let value = (is_path || is_operand).then(|| self.value(formula)).flatten();
         let is_truth = value.is_some_and(|value| [ConstId::TRUE, ConstId::FALSE].contains(&value));
-        let is_wanted = if depth == 0 { is_path || !is_truth } else { is_path && !is_constant };
+        let is_helper = matches!(kind, ExprKind::Call(_, operands) if !operands.is_empty());
+        let is_wanted = if depth == 0 { is_path || !is_truth } else { is_path && !is_constant && !is_helper };
         let mut is_shown = false;
         if let Some(part) = value.filter(|_| is_wanted).and_then(|value| self.part(formula, value, depth > 0))
         {
@@ -227,7 +228,7 @@ impl<'s> Explainer<'s> {
             }
             is_shown = true;
         }
-        if is_shown && is_path {
+        if is_path && (is_shown || is_helper && value.is_some()) {
             return self.add_parts_of_path(formula, depth, parts);
         }
         if is_shown && is_constant {

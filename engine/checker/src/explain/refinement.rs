@@ -5,6 +5,7 @@ use trawl_model::{Builtin, DefKind, ExprKind, Level};
 use super::actions::{Name, Relation};
 use super::explainer::{Explainer, Formula};
 use super::reason::Culprit;
+use crate::state::{Change, How, changes};
 use crate::why::{Cause, Reason};
 
 /// The most false conjuncts that are listed.
@@ -12,19 +13,35 @@ const MOST_CONJUNCTS: usize = 4;
 /// The most bindings of one quantifier that are tried.
 const MOST_CASES: usize = 10_000;
 
-/// How well one way through an action fits a step.
-#[derive(Clone)]
+/// How well one way through an action fits a step. An update is a conjunct with primes, and a guard one without.
+#[derive(Clone, Default)]
 struct Fit<'s> {
     name: Option<Name<'s>>,
-    held: usize,
+    /// The conjuncts that are false.
     failed: Vec<Formula<'s>>,
+    updates: usize,
+    true_updates: usize,
+    false_guards: usize,
+    /// The places in which the two sides of its false equations differ.
+    distance: usize,
 }
 
 impl Fit<'_> {
-    /// By the share of its conjuncts that hold, and then by how few do not.
+    /// The updates say best which action was meant, so first by the share of those that are true.
     fn is_nearer_than(&self, other: &Self) -> bool {
-        let (own, others) = (self.failed.len(), other.failed.len());
-        (self.held * others, others) > (other.held * own, own)
+        (other.true_updates * self.updates, self.false_guards, self.distance)
+            < (self.true_updates * other.updates, other.false_guards, other.distance)
+    }
+
+    fn and(self, other: Self) -> Self {
+        Self {
+            name: self.name.or(other.name),
+            failed: [self.failed, other.failed].concat(),
+            updates: self.updates + other.updates,
+            true_updates: self.true_updates + other.true_updates,
+            false_guards: self.false_guards + other.false_guards,
+            distance: self.distance + other.distance,
+        }
     }
 }
 
@@ -39,17 +56,12 @@ impl<'s> Explainer<'s> {
             mapped.parts.extend(self.before_and_after(&component).into_iter().flatten());
         }
         let relation = self.relation(square.with(operands[0]), None);
-        let Fit { name, held, failed } = self.fit(&relation, &relation.formula);
+        let Fit { name, failed, .. } = self.fit(&relation, &relation.formula);
         let (action, mut reasons) = (name.map(|name| self.label(&name)), vec![mapped]);
         for (number, conjunct) in failed.iter().take(MOST_CONJUNCTS).enumerate() {
             let text = match (&action, number) {
-                (Some(action), 0) if relation.names().len() > 1 => {
-                    format!(
-                        "{action} comes nearest, with {held} of {} conjuncts true. This one is false.",
-                        held + failed.len()
-                    )
-                }
-                (_, 0) => "This is false of the step.".to_owned(),
+                (Some(action), 0) => format!("{action} comes nearest, but this is false."),
+                (None, 0) => "This is false of the step.".to_owned(),
                 _ => "So is this.".to_owned(),
             };
             let culprit = self.culprit(conjunct, false).unwrap_or_else(|| Culprit::False(conjunct.clone()));
@@ -64,17 +76,31 @@ impl<'s> Explainer<'s> {
     }
 
     fn fit(&mut self, relation: &Relation<'s>, formula: &Formula<'s>) -> Fit<'s> {
-        let mut whole = Fit { name: None, held: 0, failed: Vec::new() };
         if let Some(inner) = self.fit_of_parts(relation, formula) {
             return inner;
         }
-        // What cannot be evaluated after a false guard counts neither way.
-        match self.truth(formula) {
-            Some(true) => whole.held = 1,
-            Some(false) => whole.failed.push(formula.clone()),
-            None => {}
+        // What cannot be evaluated, as after a false guard, is neither true nor to blame.
+        let (truth, is_update) = (self.truth(formula), self.level(formula) == Level::Action);
+        let is_false = truth == Some(false);
+        Fit {
+            name: None,
+            failed: is_false.then(|| formula.clone()).into_iter().collect(),
+            updates: usize::from(is_update),
+            true_updates: usize::from(is_update && truth == Some(true)),
+            false_guards: usize::from(!is_update && is_false),
+            distance: if is_update && is_false { self.distance(formula).unwrap_or(1) } else { 0 },
         }
-        whole
+    }
+
+    fn distance(&mut self, equation: &Formula<'s>) -> Option<usize> {
+        let sides = self.operands(equation, Builtin::Equal)?;
+        let mut side = |expr| self.value(&equation.with(expr)).and_then(|value| self.examiner.export(value));
+        let (left, right) = (side(sides[0])?, side(sides[1])?);
+        let size = |change: &Change| match &change.how {
+            How::Became(_) => 1,
+            How::Elements { added, removed } => added.len() + removed.len(),
+        };
+        Some(changes("", &left, &right).iter().map(size).sum())
     }
 
     fn fit_of_parts(&mut self, relation: &Relation<'s>, formula: &Formula<'s>) -> Option<Fit<'s>> {
@@ -93,13 +119,7 @@ impl<'s> Explainer<'s> {
         }
         let cases: Vec<_> = match self.kind(formula) {
             ExprKind::Builtin(Builtin::And, all) => {
-                return all.iter().map(|&each| self.fit(relation, &formula.with(each))).reduce(|sum, fit| {
-                    Fit {
-                        name: sum.name.or(fit.name),
-                        held: sum.held + fit.held,
-                        failed: [sum.failed, fit.failed].concat(),
-                    }
-                });
+                return all.iter().map(|&each| self.fit(relation, &formula.with(each))).reduce(Fit::and);
             }
             ExprKind::Builtin(Builtin::Or, all)
                 if relation.leads_to_name(formula) || self.has_conjunction(formula, all) =>
