@@ -161,9 +161,9 @@ impl Coded<'_> {
     #[inline(always)]
     fn low(&self, index: usize) -> (u64, u64) {
         let bit = index * self.layout.low_bits();
-        let bytes: [u8; 13] = load(self.lows, bit / 8);
+        let bytes = &self.lows[bit / 8..bit / 8 + 13];
         let [lower, middle] =
-            [0, HALF as usize / 8].map(|at| u64::from_le_bytes(load(&bytes, at)) >> (bit % 8));
+            [0, HALF as usize / 8].map(|at| u64::from_le_bytes(load(bytes, at)) >> (bit % 8));
         (middle & ((1 << self.layout.middle_bits) - 1), lower & HALF_MASK)
     }
 
