@@ -122,7 +122,7 @@ pub(crate) struct GroupWriter {
 impl GroupWriter {
     pub fn new(log: Arc<Log>, memory: usize) -> Result<Self> {
         // An odd count of cache lines keeps the buffers' ends out of each other's cache sets.
-        let stride = ((memory / 4 * 3 / SLICES / 64).max(2) - 1 | 1) * 64;
+        let stride = (((memory / 4 * 3 / SLICES / 64).max(2) - 1) | 1) * 64;
         let slicer = Slicer {
             buffers: Zeroed::new(SLICES * stride)?,
             stride,

@@ -346,7 +346,7 @@ impl Log {
         if reader.in_order {
             let len = size.max(self.sizes.buffer).min(rest);
             // The next window is on its way from the disk while this one is used.
-            self.prefetch([offset..offset + (len + 2 * self.sizes.buffer) as u64].into_iter());
+            self.prefetch(std::iter::once(offset..offset + (len + 2 * self.sizes.buffer) as u64));
             let window = file.map(at, len);
             return Ok(Some((offset, window.map_err(dir.failed("map", &name))?)));
         }
