@@ -6,6 +6,7 @@ mod cluster;
 mod ctl;
 mod differential;
 mod dump;
+mod editor;
 mod engines;
 mod explain;
 mod formats;
@@ -22,8 +23,10 @@ mod provers;
 mod resume;
 mod saved;
 mod searches;
+mod settings;
 mod specs;
 mod step;
+mod suites;
 mod support;
 mod syntax;
 #[cfg(feature = "cluster")]

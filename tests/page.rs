@@ -7,13 +7,21 @@ use crate::support::{FAILS, PASSES, Project};
 /// Opens the latest run's report, runs the body of an async function in it, and returns its result.
 fn browse(project: &Project, script: &str) -> Value {
     project.trawl("report -o page.html", 0).prints(&["page.html"]);
+    browse_page(project, 800, script)
+}
+
+/// The same for `page.html` as it is. A frame gives it its width, since a browser's window has a least one.
+fn browse_page(project: &Project, width: u32, script: &str) -> Value {
     let driver = format!(
         "<script>const $ = (q) => document.querySelector(q), all = (q) => [...document.querySelectorAll(q)];
         (async () => {{ {script} }})().catch(String).then((result) => {{
-            document.body.textContent = 'RESULT' + encodeURIComponent(JSON.stringify(result)) + 'RESULT';
+            parent.postMessage(encodeURIComponent(JSON.stringify(result)), '*');
         }});</script>"
     );
-    project.write("driven.html", &(project.read("page.html") + &driver));
+    project.write("framed.html", &(project.read("page.html") + &driver));
+    let listener = "onmessage = ({ data }) => document.body.textContent = 'RESULT' + data + 'RESULT'";
+    let frame = format!("<iframe src=framed.html width={width} height=500></iframe>");
+    project.write("driven.html", &format!("<body><script>{listener}</script>{frame}"));
     let profile = format!("--user-data-dir={}", project.path("browser").display());
     let mut arguments =
         vec!["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"];
@@ -101,4 +109,56 @@ fn an_unfinished_run_and_an_export_have_reports() {
     project.trawl("export .trawl/Count -o result", 0);
     project.trawl("report result", 0);
     assert!(project.read("Count.report.html").contains("No error found."));
+}
+
+#[test]
+fn reasons_settings_and_groups_fit_a_wide_and_a_narrow_window() {
+    let project = Project::counting(FAILS);
+    let far = format!("Far == \\A d \\in {{1}} : x + d < 4 \\/ \"<img src=x>{}\" = \"\"", "w".repeat(90));
+    let run = project.run(&["check", "Count", "--continue", "--const", "Limit=4", "--invariant", &far]);
+    assert_eq!(run.status, Some(12), "{run}");
+    project.trawl("report --eval 'ten == 10 * x' -o page.html", 0);
+    let script = "
+        const texts = (q) => all(q).map((each) => each.textContent.trim().replace(/\\s+/g, ' '));
+        const result = { groups: texts('.why h2'), marked: texts('.why mark')[0], before: $('#length').textContent };
+        all('.why')[1].querySelector('.value a').click();
+        return {
+            ...result,
+            after: $('#length').textContent,
+            witness: texts('.value code').includes('d = 1'),
+            last: texts('#state-4 .variable').pop(),
+            is_marked: $('#state-4 .mark') !== null,
+            settings: texts('#settings code').filter((text) => text.startsWith('Limit')),
+            violated: all('#checked .bad').length,
+            images: all('img').length,
+            fits: document.documentElement.scrollWidth <= document.documentElement.clientWidth,
+            is_side_by_side: $('#checked').offsetTop === $('#settings').offsetTop,
+        };";
+    for width in [1300, 360] {
+        let expected = json!({
+            "groups": ["Invariant Small is violated.", "Invariant Far is violated."],
+            "marked": "x < 2",
+            "before": "Trace of 3 states",
+            "after": "Trace of 4 states",
+            "witness": true,
+            "last": "ten = 30",
+            "is_marked": true,
+            "settings": ["Limit = 4"],
+            "violated": 2,
+            "images": 0,
+            "fits": true,
+            "is_side_by_side": width > 1000,
+        });
+        assert_eq!(browse_page(&project, width, script), expected);
+    }
+}
+
+#[test]
+fn a_sweep_has_a_page() {
+    let project = Project::counting(FAILS);
+    project.trawl("check Count --sweep Limit=1..2 --html page.html", 12);
+    let script = "const { scrollWidth, clientWidth } = document.documentElement;
+        return [$('h1').textContent, $('td.bad').textContent, $('[open] pre').textContent.split('\\n')[0], scrollWidth <= clientWidth]";
+    let expected = json!(["1 of 2 models passed.", "invariant Small", "Invariant Small is violated.", true]);
+    assert_eq!(browse_page(&project, 360, script), expected);
 }

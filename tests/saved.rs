@@ -183,3 +183,70 @@ fn a_trace_whose_states_are_too_large_to_show_leaves_the_verdict() {
     let run = project.trawl("check Wide --workers 1 --memory 72MiB", 12);
     run.says("the trace cannot be shown").says("raise --memory");
 }
+
+/// A lasso of two states, in which each kind of value occurs.
+fn with_every_kind_of_value() -> Project {
+    let project = Project::new();
+    let spec = r#"EXTENDS Naturals, TLC
+CONSTANT K
+VARIABLES on, v
+Init == on = FALSE /\ v = <<{K}, [a |-> "s"], (<<1>> :> 2), 1..2>>
+Flip == on' = ~on /\ UNCHANGED v
+Spec == Init /\ [][Flip]_<<on, v>> /\ WF_on(Flip)
+Rests == <>[]on"#;
+    project.write("Kinds.tla", &format!("---- MODULE Kinds ----\n{spec}\n====\n"));
+    project.write("Kinds.cfg", "SPECIFICATION Spec PROPERTY Rests");
+    project.write("result.json", &project.trawl("check Kinds --const K=k --json", 13).stdout);
+    project
+}
+
+#[test]
+fn a_trace_is_written_as_itf_and_replays() {
+    let project = with_every_kind_of_value();
+    let run = project.trawl("trace --format itf", 0);
+    let (itf, int) = (run.json(), |number: &str| json!({"#bigint": number}));
+    assert_eq!((&itf["vars"], &itf["loop"]), (&json!(["on", "v"]), &json!(0)));
+    let v = json!([{"#set": ["k"]}, {"a": "s"}, {"#map": [[[int("1")], int("2")]]}, {"#set": [int("1"), int("2")]}]);
+    assert_eq!(itf["states"][1], json!({"#meta": {"index": 1, "action": "Flip"}, "on": true, "v": v}));
+    project.write("t.itf.json", &run.stdout);
+    project.trawl("check Kinds --const K=k --replay t.itf.json", 13);
+    project.trawl("check Kinds --const K=other --replay t.itf.json", 3);
+}
+
+#[test]
+fn walks_are_written_as_itf() {
+    let project = Project::counting(PASSES);
+    project.trawl("simulate Count --walks 3 --depth 4 --itf walks", 3);
+    assert_eq!(std::fs::read_dir(project.path("walks")).unwrap().count(), 3);
+    project.trawl("check Count --replay walks/walk-2.itf.json", 0).prints(&["5 distinct"]);
+}
+
+#[test]
+fn saved_json_opens_with_or_without_its_run_and_its_model() {
+    let project = with_every_kind_of_value();
+    let states = |run: crate::support::Finished| column(&run.json(), "v");
+    let exact = states(project.trawl("trace --json", 0));
+    for step in ["runs", "clean"] {
+        project.trawl(step, 0);
+        project.trawl("trace result.json --eval \"<<on', K>>\"", 0).prints(&["{k}", "<<TRUE, k>>", "<<FALSE, k>>", "Back to state 1: Flip"]);
+    }
+    project.write("Kinds.cfg", "SPECIFICATION Spec");
+    assert_eq!(states(project.trawl("trace result.json --json", 0)), exact);
+    project.trawl("trace result.json", 0).prints(&["Rests is violated", "Back to state 1"]).says("as its JSON has it");
+    project.trawl("trace result.json --eval on", 2).says("trawl export");
+    project.trawl("report result.json", 0);
+    assert!(project.read("Kinds.report.html").contains("K = k"));
+    project.write("other.json", r#"{"verdict": "ok"}"#);
+    project.trawl("report other.json", 2).says("neither");
+}
+
+#[test]
+fn a_run_of_trawl_java_opens() {
+    let project = Project::counting(FAILS);
+    project.trawl("java tlc2.TLC Count", 12);
+    project.trawl("trace --eval 'x + 40'", 0).prints(&["x + 40 = 42"]);
+    project.trawl("clean", 0);
+    project.trawl("java tlc2.TLC -metadir meta Count", 12);
+    project.trawl("report meta", 0);
+    project.trawl("trace", 2);
+}

@@ -7,11 +7,13 @@ use trawl_syntax::Span;
 
 use crate::message::{Message, Place};
 use crate::reachable;
+use crate::tla::TlaModel;
 
 // TLC's numbers for its messages.
 const NOT_IN_SUBSCRIPT: u32 = 2140;
 const UNCHANGED_WAS_CHANGED: u32 = 2143;
 const PROPERTY_IS_ASSUMED: u32 = 2258;
+const SYMMETRY_SET_TOO_SMALL: u32 = 2300;
 
 pub fn of(program: &Program) -> Vec<Message> {
     let mut linter = Linter { program, summaries: HashMap::new(), warnings: Vec::new() };
@@ -24,6 +26,17 @@ pub fn of(program: &Program) -> Vec<Message> {
         linter.assumed_properties(&conjuncts);
     }
     linter.warnings
+}
+
+/// A symmetry set with fewer than two elements is most often a slip in the configuration.
+pub fn of_symmetry(program: &Program, model: &TlaModel) -> Option<Message> {
+    let symmetry = &program[program.checks.symmetry?];
+    let is_used = model.compiled().settings().use_symmetry;
+    (is_used && program.checks.view.is_none() && !model.compiled().merges_states()).then(|| Message {
+        code: Some(SYMMETRY_SET_TOO_SMALL),
+        place: Some(Place::new(&program.sources, symmetry.span)),
+        ..Message::warning(format!("The symmetry {} exchanges no values.", symmetry.name))
+    })
 }
 
 /// An assignment `x' = e` or `x' \in S` that an action may make.
