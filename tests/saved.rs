@@ -228,11 +228,19 @@ fn saved_json_opens_with_or_without_its_run_and_its_model() {
     let exact = states(project.trawl("trace --json", 0));
     for step in ["runs", "clean"] {
         project.trawl(step, 0);
-        project.trawl("trace result.json --eval \"<<on', K>>\"", 0).prints(&["{k}", "<<TRUE, k>>", "<<FALSE, k>>", "Back to state 1: Flip"]);
+        project.trawl("trace result.json --eval \"<<on', K>>\"", 0).prints(&[
+            "{k}",
+            "<<TRUE, k>>",
+            "<<FALSE, k>>",
+            "Back to state 1: Flip",
+        ]);
     }
     project.write("Kinds.cfg", "SPECIFICATION Spec");
     assert_eq!(states(project.trawl("trace result.json --json", 0)), exact);
-    project.trawl("trace result.json", 0).prints(&["Rests is violated", "Back to state 1"]).says("as its JSON has it");
+    project
+        .trawl("trace result.json", 0)
+        .prints(&["Rests is violated", "Back to state 1"])
+        .says("as its JSON has it");
     project.trawl("trace result.json --eval on", 2).says("trawl export");
     project.trawl("report result.json", 0);
     assert!(project.read("Kinds.report.html").contains("K = k"));

@@ -52,12 +52,17 @@ fn model_values_can_be_named() {
 fn a_run_lists_its_settings_and_obligations() {
     let project = Project::counting(&format!("{FAILS} CONSTANT Limit = 2"));
     let json = project.trawl("check Count --const Limit=7 --constraint 'y < 1' --json", 12).json();
-    let limits: Vec<_> = json["settings"].as_array().unwrap().iter().filter(|each| each["name"] == "Limit").collect();
+    let limits: Vec<_> =
+        json["settings"].as_array().unwrap().iter().filter(|each| each["name"] == "Limit").collect();
     assert_eq!(limits, [&json!({"kind": "constant", "name": "Limit", "value": "7", "flag": true})]);
     let listed = &project.trawl("runs --json", 0).json()["runs"][0];
     assert_eq!((&listed["settings"], &listed["checked"]), (&json["settings"], &json["checked"]));
     for command in ["runs", "status"] {
-        project.trawl(command, 0).prints(&["Limit = 7; constraint y < 1", "violated: invariant Small", "unfinished:"]);
+        project.trawl(command, 0).prints(&[
+            "Limit = 7; constraint y < 1",
+            "violated: invariant Small",
+            "unfinished:",
+        ]);
     }
 }
 
@@ -66,9 +71,14 @@ fn violations_are_grouped_though_one_invariant_hides_another() {
     let project = Project::counting("SPECIFICATION Spec INVARIANT Small");
     let line = "check Count --continue --invariant 'Far == x < 3'";
     let json = project.trawl(&format!("{line} --json"), 12).json();
-    let brief = |group: &Value| json!([group["verdict"], group["violated"], group["count"], group["trace"].as_array().unwrap().len()]);
+    let brief = |group: &Value| {
+        json!([group["verdict"], group["violated"], group["count"], group["trace"].as_array().unwrap().len()])
+    };
     let groups: Value = json["groups"].as_array().unwrap().iter().map(brief).collect();
-    assert_eq!(groups, json!([["invariant", "Small", 8, 3], ["invariant", "Far", 4, 4], ["deadlock", null, 1, 7]]));
+    assert_eq!(
+        groups,
+        json!([["invariant", "Small", 8, 3], ["invariant", "Far", 4, 4], ["deadlock", null, 1, 7]])
+    );
     let run = project.trawl(line, 12);
     run.prints(&["Invariant Small is", "Invariant Far is", "Deadlock", "Shortest trace", "--violation NAME"]);
     project.trawl("trace --violation Far --eval 'x * 10'", 0).prints(&["x * 10 = 30"]);
@@ -80,7 +90,10 @@ fn init_says_when_it_had_to_choose() {
     let body = "VARIABLE v\nInit == v = 0\nInitWarm == v = 1\nNextOld == v' = 0\nNextNew == v' = 1";
     let project = with_spec(body, "");
     let run = project.trawl("init M.tla --force", 0);
-    run.prints(&["Chose INIT Init; it could also be: InitWarm", "Chose NEXT NextNew; it could also be: NextOld"]);
+    run.prints(&[
+        "Chose INIT Init; it could also be: InitWarm",
+        "Chose NEXT NextNew; it could also be: NextOld",
+    ]);
     project.trawl("check M", 0);
     let project = with_spec("VARIABLE v\nInit == v = 0\nUp == v' = 1", "");
     let json = project.trawl("init M.tla --force --json", 0).json();
@@ -89,7 +102,8 @@ fn init_says_when_it_had_to_choose() {
 }
 
 fn warnings(body: &str, config: &str) -> Vec<String> {
-    let project = with_spec(&format!("VARIABLES x, y\nvars == <<x, y>>\nInit == x = 0 /\\ y = 0\n{body}"), config);
+    let project =
+        with_spec(&format!("VARIABLES x, y\nvars == <<x, y>>\nInit == x = 0 /\\ y = 0\n{body}"), config);
     let json = project.trawl("check M --no-deadlock --json", 0).json();
     let all = json["diagnostics"].as_array().unwrap().iter();
     let all = all.map(|each| format!("{}: {}", each["location"]["line"], each["message"].as_str().unwrap()));
@@ -120,8 +134,12 @@ fn unchanged_of_an_assigned_variable_is_named_once() {
 
 #[test]
 fn a_property_that_is_assumed_and_a_symmetry_of_nothing_are_named() {
-    let body = "Next == x' = 1 - x /\\ y' = y\nFair == WF_vars(Next)\nSpec == Init /\\ [][Next]_vars /\\ Fair";
-    assert_eq!(warnings(body, "SPECIFICATION Spec PROPERTY Fair"), ["7: The property Fair is a part of the specification."]);
+    let body =
+        "Next == x' = 1 - x /\\ y' = y\nFair == WF_vars(Next)\nSpec == Init /\\ [][Next]_vars /\\ Fair";
+    assert_eq!(
+        warnings(body, "SPECIFICATION Spec PROPERTY Fair"),
+        ["7: The property Fair is a part of the specification."]
+    );
     let body = "Next == UNCHANGED vars\nCONSTANT S\nAlike == Permutations(S)";
     let found = warnings(body, "INIT Init NEXT Next CONSTANT S = {a} SYMMETRY Alike");
     assert_eq!(found, ["8: The symmetry Alike exchanges no values."]);

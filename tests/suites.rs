@@ -16,7 +16,10 @@ fn column(json: &Value, key: &str) -> Value {
 fn bounded(extends: &str, prelude: &str) -> Project {
     let project = Project::new();
     let body = "VARIABLE n\nInit == n = 0\nNext == n' = (n + 1) % 3\nInv == n < Bound";
-    project.write("Tick.tla", &format!("---- MODULE Tick ----\nEXTENDS Naturals, {extends}\n{prelude}\n{body}\n====\n"));
+    project.write(
+        "Tick.tla",
+        &format!("---- MODULE Tick ----\nEXTENDS Naturals, {extends}\n{prelude}\n{body}\n====\n"),
+    );
     project.write("Tick.cfg", "INIT Init NEXT Next INVARIANT Inv");
     project
 }
@@ -177,7 +180,10 @@ fn a_sweep_gives_one_table() {
     let project = Project::counting(FAILS);
     let json = project.trawl("check Count --sweep Limit=0..1,3 --json", 12).json();
     assert_eq!(column(&json, "verdict"), json!(["ok", "ok", "invariant"]));
-    assert_eq!((&json["runs"][1]["distinct"], &json["runs"][1]["constants"]), (&json!(4), &json!({"Limit": "1"})));
+    assert_eq!(
+        (&json["runs"][1]["distinct"], &json["runs"][1]["constants"]),
+        (&json!(4), &json!({"Limit": "1"}))
+    );
     project.trawl("check Count --sweep Limit=1..2 --html sweep.html", 12).prints(&[
         "== Limit=2 ==",
         "Limit=1  ok",

@@ -5,9 +5,10 @@ mod graph;
 mod plots;
 mod steps;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use minijinja::value::{Serde, Value as Markup};
+use minijinja::value::Value as Markup;
 use minijinja::{Environment, context};
 use serde_json::{Value, json};
 use trawl_checker::runs::{RunState, Status};
@@ -109,8 +110,9 @@ pub fn render(mut saved: Saved, status: Option<&Status>, expressions: &[String])
     let nodes = graph.iter().flat_map(|graph| &graph.states).map(|state| state_text(state, steps::WIDTH));
     let data = Value::from_iter([("traces", traces.collect::<Value>()), ("nodes", nodes.collect())]);
     let page = context! {
-        run => Markup::from(Serde(&run)),
-        data => Markup::from(Serde(data)),
+        run => markup(&run),
+        // Without `<`, no text can end the script that holds it.
+        data => Markup::from_safe_string(data.to_string().replace('<', "\\u003c")),
         plots => plots::all(figures).into_iter().map(Markup::from_safe_string).collect::<Vec<_>>(),
         graph => graph.as_ref().and_then(|graph| graph::draw(graph, report)).map(Markup::from_safe_string),
         style => Markup::from_safe_string(include_str!("page.css").into()),
@@ -134,9 +136,23 @@ pub fn write_batch(path: &Path, batch: &Value) -> Result<()> {
     let (title, tone) =
         (batch.get("spec").unwrap_or(&batch["root"]), if batch["ok"] == true { "good" } else { "bad" });
     let batch = json!({"title": title, "tone": tone, "summary": batch["summary"], "header": show::batch::HEADER, "runs": runs.collect::<Value>()});
-    let page = context! { batch => Markup::from(Serde(&batch)), style => Markup::from_safe_string(include_str!("page.css").into()) };
+    let page = context! { batch => markup(&batch), style => Markup::from_safe_string(include_str!("page.css").into()) };
     std::fs::write(path, fill(include_str!("batch.html"), page)?)
         .map_err(|cause| Problem::io("write", path, cause))
+}
+
+/// Serde would hand the template each number as a map, since JSON numbers here have any size.
+fn markup(json: &Value) -> Markup {
+    match json {
+        Value::Null => ().into(),
+        Value::Bool(truth) => (*truth).into(),
+        Value::Number(number) => number.as_u64().map_or_else(|| number.to_string().into(), Markup::from),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(markup)).into(),
+        Value::Object(fields) => {
+            BTreeMap::from_iter(fields.iter().map(|(name, each)| (name.clone(), markup(each)))).into()
+        }
+    }
 }
 
 fn fill(template: &str, context: Markup) -> Result<String> {

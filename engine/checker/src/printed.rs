@@ -123,7 +123,7 @@ fn value(json: &Json) -> Value {
         Json::Object(_) => {
             Value::Function(state(json).into_iter().map(|(key, each)| (Value::Symbolic(key), each)).collect())
         }
-        _ => typed(json).map_or_else(|| Value::Symbolic(json.to_string()), Value::Int),
+        _ => typed(json).map_or_else(|| Value::BigInt(json.to_string()), Value::Int),
     }
 }
 

@@ -34,7 +34,7 @@ fn from_itf(json: &Json) -> Json {
         Json::Array(items) => items.iter().map(from_itf).collect(),
         Json::Object(fields) => match fields.iter().next() {
             Some((tag, Json::String(digits))) if tag == "#bigint" => {
-                digits.parse::<i64>().map_or_else(|_| digits.as_str().into(), Json::from)
+                digits.parse().map_or(Json::Null, Json::Number)
             }
             Some((tag, inner)) if ["#set", "#tup", "#unserializable"].contains(&tag.as_str()) => {
                 from_itf(inner)
