@@ -131,7 +131,7 @@ pub fn write_batch(path: &Path, batch: &Value) -> Result<()> {
         };
         let settings: Vec<Setting> = serde_json::from_value(run["settings"].clone()).unwrap_or_default();
         let settings = Vec::from_iter(settings.iter().map(Setting::to_string));
-        json!({"cells": show::batch::row(run), "tone": tone, "finding": run["finding"], "settings": settings, "checked": run["checked"]})
+        json!({"cells": show::batch::row(run), "tone": tone, "finding": run["finding"], "settings": settings, "checked": run["checked"], "warnings": show::batch::warnings(run)})
     });
     let (title, tone) =
         (batch.get("spec").unwrap_or(&batch["root"]), if batch["ok"] == true { "good" } else { "bad" });

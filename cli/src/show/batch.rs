@@ -41,3 +41,12 @@ pub fn row(run: &Value) -> Vec<String> {
 pub fn table(batch: &Value) -> String {
     super::table(&HEADER, &[2, 3, 4], runs(batch).map(row))
 }
+
+/// A run's warnings, each on a line.
+pub fn warnings(run: &Value) -> Vec<String> {
+    let line = |each: &Value| {
+        let place = each["location"]["file"].as_str().map(|file| format!("{file}:{}: ", each["location"]["line"]));
+        place.unwrap_or_default() + each["message"].as_str().unwrap_or_default()
+    };
+    run["diagnostics"].as_array().into_iter().flatten().filter(|each| each["severity"] == "warning").map(line).collect()
+}

@@ -5,12 +5,13 @@ mod runner;
 mod suite;
 mod sweep;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use trawl_checker::runs::{self, RUNS};
-use trawl_checker::{Problem, Result, Saved, Verdict};
+use trawl_checker::{Message, Problem, Result, Saved, Verdict};
 
 use self::runner::{Ending, Job, Runner};
 use self::suite::Suite;
@@ -68,6 +69,7 @@ pub fn test(test: &Test, json: bool) -> Result<u8> {
     if json {
         json::print(&whole);
     } else {
+        show_warnings(&whole);
         batch::runs(&whole).filter(|run| run["as_expected"] == false).for_each(show_finding);
         show::line(format_args!("{}\n\n{style}{summary}{style:#}", batch::table(&whole)));
     }
@@ -128,6 +130,7 @@ pub fn sweep(check: &Check, json: bool) -> Result<u8> {
     if json {
         json::print(&whole);
     } else {
+        show_warnings(&whole);
         batch::runs(&whole)
             .filter(|run| status != 0 && run["verdict"] == whole["verdict"])
             .take(1)
@@ -175,5 +178,15 @@ fn show_finding(run: &Value) {
             inert(batch::name(run)),
             inert(finding.trim_end())
         ));
+    }
+}
+
+/// Models of one spec share most of their warnings, so each is shown once.
+fn show_warnings(whole: &Value) {
+    let mut shown = HashSet::new();
+    for run in batch::runs(whole) {
+        for warning in batch::warnings(run).into_iter().filter(|warning| shown.insert(warning.clone())) {
+            show::diagnostic::message(&Message::warning(format!("{}: {warning}", batch::name(run))));
+        }
     }
 }
