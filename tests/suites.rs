@@ -195,7 +195,9 @@ fn a_sweep_gives_one_table() {
     project.write("sweep.json", &json.to_string());
     project.trawl("report sweep.json", 0).prints(&["sweep.report.html"]);
     assert!(project.read("sweep.report.html").contains("2 of 3 models passed."));
-    project.trawl("check Count --sweep Limit=0", 0).says("Limit=0: Count.tla:7: the action IncY is never enabled");
+    project
+        .trawl("check Count --sweep Limit=0", 0)
+        .says("Limit=0: Count.tla:7: the action IncY is never enabled");
     project.trawl("runs", 0).prints(&["Limit = 2"]);
     let json = project.trawl("check --sweep Limit=0..1 --sweep Small=TRUE,1=1 --json -- Count", 0).json();
     assert_eq!(json["runs"][2]["name"], "Limit=1 Small=TRUE");

@@ -140,7 +140,13 @@ pub fn export(export: Export, json: bool) -> Result<u8> {
 
 pub fn report(report: Report, json: bool) -> Result<u8> {
     let run = super::named_or_latest(report.run)?;
-    let saved = Saved::open(&run)?;
+    let saved = match Saved::open(&run) {
+        Err(_) if let Some(batch) = batch_in(&run).filter(|_| report.expressions.is_empty()) => {
+            let path = report.output.unwrap_or_else(|| run.with_extension("report.html"));
+            return crate::page::write_batch(&path, &batch).map(|()| print_path(&path, json));
+        }
+        opened => opened?,
+    };
     let status = saved.report().is_err().then(|| runs::status(&run)).transpose()?;
     // A run that has just finished has a result after all.
     let saved = if status.as_ref().is_some_and(|status| status.state == RunState::Finished) {
@@ -153,6 +159,13 @@ pub fn report(report: Report, json: bool) -> Result<u8> {
     let page = crate::page::render(saved, status.as_ref(), &report.expressions)?;
     std::fs::write(&path, page).map_err(|cause| Problem::io("write", &path, cause))?;
     Ok(print_path(&path, json))
+}
+
+/// What `--json` printed for a suite or a sweep.
+fn batch_in(path: &Path) -> Option<Value> {
+    let json: Value =
+        serde_json::from_str(std::fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}')).ok()?;
+    (json["runs"].is_array() && json["summary"].is_string()).then_some(json)
 }
 
 fn print_path(path: &Path, json: bool) -> u8 {

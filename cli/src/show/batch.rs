@@ -45,8 +45,15 @@ pub fn table(batch: &Value) -> String {
 /// A run's warnings, each on a line.
 pub fn warnings(run: &Value) -> Vec<String> {
     let line = |each: &Value| {
-        let place = each["location"]["file"].as_str().map(|file| format!("{file}:{}: ", each["location"]["line"]));
+        let place =
+            each["location"]["file"].as_str().map(|file| format!("{file}:{}: ", each["location"]["line"]));
         place.unwrap_or_default() + each["message"].as_str().unwrap_or_default()
     };
-    run["diagnostics"].as_array().into_iter().flatten().filter(|each| each["severity"] == "warning").map(line).collect()
+    run["diagnostics"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|each| each["severity"] == "warning")
+        .map(line)
+        .collect()
 }

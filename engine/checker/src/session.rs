@@ -198,6 +198,9 @@ impl Session {
     pub fn compile_for_search(&self, options: &Options) -> Result<TlaModel> {
         let settings = self.settings(options);
         let model = self.compile(settings.clone())?;
+        crate::lints::of_symmetry(&self.program, &model)
+            .iter()
+            .for_each(|each| options.tell(Event::Warning(each)));
         let checks = &self.program.checks;
         if model.liveness().is_none() || self.why_no_liveness().is_some() {
             return Ok(model);
