@@ -67,6 +67,14 @@ fn a_run_lists_its_settings_and_obligations() {
 }
 
 #[test]
+fn a_property_is_violated_if_a_part_of_it_is() {
+    let project = Project::counting(PASSES);
+    let json = project.trawl("check Count --property 'Both == Init /\\ [][IncY]_<<x, y>>' --json", 13).json();
+    let both = json["checked"].as_array().unwrap().iter().find(|each| each["name"] == "Both");
+    assert_eq!(both.unwrap()["result"], "violated");
+}
+
+#[test]
 fn violations_are_grouped_though_one_invariant_hides_another() {
     let project = Project::counting("SPECIFICATION Spec INVARIANT Small");
     let line = "check Count --continue --invariant 'Far == x < 3'";

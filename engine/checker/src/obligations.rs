@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use trawl_model::DefId;
 
 use crate::problem::Problem;
-use crate::report::{Report, Stop};
+use crate::report::{Group, Report, Stop};
 use crate::session::Session;
 use crate::verdict::{Claim, Discharge, Kind, Obligation, Verdict};
 
@@ -81,12 +81,16 @@ pub fn list(session: &Session, evidence: &Evidence, report: &Report) -> Vec<Obli
     let postconditions = [names(&checks.postconditions), names(&checks.possible)].concat();
     add(Claim::Postcondition, postconditions, &evaluated(evidence.postconditions));
 
+    // A problem has the name of the part that failed, as in TLC. Its reasons know the property that has that part.
+    let found = [report].into_iter().chain(report.groups.iter().map(Group::shortest));
+    let found = found.filter(|each| matches!(each.verdict(), Verdict::Invariant | Verdict::Property));
+    let explained: Vec<_> = found.filter_map(|each| Some(&each.why.first()?.subject)).collect();
     for each in &mut all {
         let is_formula = matches!(each.kind, Claim::Invariant | Claim::Property);
         let skipped =
             evidence.skipped.iter().find(|(name, _)| each.kind == Claim::Property && *name == each.name);
         if problems.iter().any(|problem| violates(problem, each))
-            || is_formula && evidence.violated.contains(&each.name)
+            || is_formula && (evidence.violated.contains(&each.name) || explained.contains(&&each.name))
         {
             each.result = Discharge::Violated;
         } else if let Some((_, why)) = skipped {

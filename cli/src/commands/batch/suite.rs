@@ -59,7 +59,10 @@ impl Expectation {
         // A crash, a full disk or a signal is nothing that a model can be expected to give.
         let is_of_model = !matches!(ending.status, None | Some(2 | 153)) && result["stopped_by"] != "signal";
         let matches = verdict == self.verdict
-            && self.violated.iter().all(|name| result["violated"] == name.as_str())
+            && self
+                .violated
+                .iter()
+                .all(|name| result["violated"] == **name || result["why"][0]["subject"] == **name)
             && self.distinct.iter().all(|&count| result["distinct"] == count);
         match verdict {
             _ if matches && is_of_model => Outcome::AsExpected,
