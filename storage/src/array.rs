@@ -12,6 +12,8 @@ const WAYS: usize = 4;
 /// A word can be read at any byte of a record.
 const PADDING: usize = 8;
 const NAME: &str = "array";
+/// An array of up to this many bytes is not worth a mapping of its own.
+const SMALL: usize = 32 << 10;
 
 /// Records start zeroed. One is handed out with whatever follows it: at least eight bytes more.
 pub struct Array<'a> {
@@ -20,6 +22,7 @@ pub struct Array<'a> {
 }
 
 enum Body<'a> {
+    Small(Vec<u8>),
     Whole(Zeroed<u8>),
     Shared(&'a [u8]),
     Paged(Box<Pager>),
@@ -31,23 +34,36 @@ impl Array<'_> {
         let bytes = usize::try_from(records).unwrap_or(usize::MAX).saturating_mul(stride);
         let body = match store.filter(|_| bytes > memory) {
             Some(store) => Body::Paged(Box::new(Pager::new(store.files.clone(), stride, memory)?)),
+            None if bytes <= SMALL => Body::Small(vec![0; bytes + PADDING]),
             None => Body::Whole(Zeroed::new(bytes.saturating_add(PADDING))?),
         };
         Ok(Self { stride, body })
     }
 
-    /// A read-only view for another thread, if the array is all in memory.
-    pub fn share(&self) -> Option<Array<'_>> {
-        match &self.body {
-            Body::Whole(bytes) => Some(Array { stride: self.stride, body: Body::Shared(bytes) }),
-            Body::Shared(_) | Body::Paged(_) => None,
+    /// Whether none of it is on disk.
+    pub fn is_in_memory(&self) -> bool {
+        !matches!(self.body, Body::Paged(_))
+    }
+
+    /// Read-only views for so many threads. Those of a paged array divide its cache among them.
+    pub fn views(&mut self, count: usize) -> Result<Vec<Array<'_>>> {
+        if let Body::Paged(pager) = &mut self.body {
+            pager.empty()?;
         }
+        let body = |_| match &self.body {
+            Body::Small(bytes) => Ok(Body::Shared(bytes)),
+            Body::Whole(bytes) => Ok(Body::Shared(bytes)),
+            Body::Shared(bytes) => Ok(Body::Shared(bytes)),
+            Body::Paged(pager) => pager.view(count).map(|view| Body::Paged(Box::new(view))),
+        };
+        (0..count).map(body).map(|body| Ok(Array { stride: self.stride, body: body? })).collect()
     }
 
     /// Reads a record.
     #[inline(always)]
     pub fn at(&mut self, index: u64) -> Result<&[u8]> {
         match &mut self.body {
+            Body::Small(bytes) => Ok(&bytes[index as usize * self.stride..]),
             Body::Whole(bytes) => Ok(&bytes[index as usize * self.stride..]),
             Body::Shared(bytes) => Ok(&bytes[index as usize * self.stride..]),
             Body::Paged(pager) => Ok(pager.at(index, self.stride, false)?),
@@ -58,6 +74,7 @@ impl Array<'_> {
     #[inline(always)]
     pub fn at_mut(&mut self, index: u64) -> Result<&mut [u8]> {
         match &mut self.body {
+            Body::Small(bytes) => Ok(&mut bytes[index as usize * self.stride..]),
             Body::Whole(bytes) => Ok(&mut bytes[index as usize * self.stride..]),
             Body::Shared(_) => unreachable!("a shared array is only read"),
             Body::Paged(pager) => pager.at(index, self.stride, true),
@@ -70,7 +87,7 @@ impl Array<'_> {
             Body::Paged(pager) => {
                 ((1 << pager.shift) - (index as usize & ((1 << pager.shift) - 1))) * self.stride
             }
-            Body::Whole(_) | Body::Shared(_) => usize::MAX,
+            _ => usize::MAX,
         }
     }
 
@@ -116,16 +133,43 @@ struct Pager {
     /// Made when the first changed page is evicted.
     file: Option<(u64, Arc<dyn File>)>,
     file_bytes: u64,
+    /// The bytes that it was given, and whether its file is another pager's.
+    allowance: usize,
+    is_view: bool,
 }
 
 impl Pager {
-    fn new(files: Arc<FileRegistry>, stride: usize, memory: usize) -> Result<Self> {
-        let shift = (PAGE.min(memory / WAYS) / stride).max(1).ilog2();
-        let page = stride << shift;
+    fn new(files: Arc<FileRegistry>, stride: usize, allowance: usize) -> Result<Self> {
+        let shift = (PAGE.min(allowance / WAYS) / stride).max(1).ilog2();
+        Self::with_pages(files, shift, stride << shift, allowance)
+    }
+
+    fn with_pages(files: Arc<FileRegistry>, shift: u32, page: usize, allowance: usize) -> Result<Self> {
         // An odd count spreads pages that are a power of two apart.
-        let sets = (memory / WAYS / (page + size_of::<Frame>())).saturating_sub(1) | 1;
+        let sets = (allowance / WAYS / (page + size_of::<Frame>())).saturating_sub(1) | 1;
         let (memory, sets) = (Zeroed::new(sets * WAYS * page + PADDING)?, vec![Default::default(); sets]);
-        Ok(Self { files, shift, page, sets, last_set: 0, memory, used: 0, file: None, file_bytes: 0 })
+        let (last_set, used, file, file_bytes) = Default::default();
+        Ok(Self { files, shift, page, sets, last_set, memory, used, file, file_bytes, allowance, is_view: false })
+    }
+
+    /// Writes every changed page to the file, and gives the cache's memory back.
+    fn empty(&mut self) -> Result<()> {
+        for (set, way) in (0..self.sets.len()).flat_map(|set| (0..WAYS).map(move |way| (set, way))) {
+            if self.sets[set][way].dirty {
+                self.evict(self.sets[set][way])?;
+                self.sets[set][way].dirty = false;
+            }
+        }
+        (self.memory, self.used) = (Zeroed::new(self.memory.len())?, 0);
+        self.sets.fill(Default::default());
+        Ok(())
+    }
+
+    /// Another cache of the same file, with one of so many shares of the memory.
+    fn view(&self, shares: usize) -> Result<Self> {
+        let mut view = Self::with_pages(self.files.clone(), self.shift, self.page, self.allowance / shares)?;
+        (view.file, view.file_bytes, view.is_view) = (self.file.clone(), self.file_bytes, true);
+        Ok(view)
     }
 
     #[inline(always)]
@@ -167,6 +211,7 @@ impl Pager {
     }
 
     fn evict(&mut self, frame: Frame) -> Result<()> {
+        assert!(!self.is_view, "a view is only read");
         let dir = &self.files.dir;
         let (id, file) = match &mut self.file {
             Some(open) => open,
@@ -187,9 +232,9 @@ impl Pager {
 
 impl Drop for Pager {
     fn drop(&mut self) {
-        if let Some((id, _)) = self.file {
+        if let (Some((id, _)), false) = (&self.file, self.is_view) {
             // What stays behind is removed with the rest of the bulk data.
-            let _ = self.files.retire(BulkFile { id, bytes: self.file_bytes, log: Some(NAME) });
+            let _ = self.files.retire(BulkFile { id: *id, bytes: self.file_bytes, log: Some(NAME) });
         }
     }
 }

@@ -97,6 +97,10 @@ pub struct Progress {
     pub elapsed: Duration,
     /// Time in earlier processes, up to the checkpoint that this one began from.
     pub elapsed_before: Duration,
+    /// Time that this process took to number and load the complete state graph, for liveness.
+    pub numbering: Duration,
+    /// Time that it then took to search that graph for cycles.
+    pub cycle_search: Duration,
     /// The most workers that this host runs.
     pub workers: usize,
     /// Resident bytes of the process.

@@ -34,7 +34,7 @@ pub fn search_among<M: Model>(
     options: &Options,
     hooks: Hooks<'_, M::Fault>,
 ) -> Result<Outcome<M::Fault>, Error> {
-    let checks = model.liveness().map(Checks::new).transpose()?;
+    let checks = model.liveness().map(Checks::new);
     let goal = checks.as_ref().map_or(Goal::Safety, Goal::Liveness);
     Ok(run(model, goal, peers, dir, options, hooks)?.0)
 }

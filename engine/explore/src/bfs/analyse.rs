@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use trawl_budget::Reservation;
+use trawl_storage::lock;
 
 use super::atoms::Atoms;
 use super::context::Search;
@@ -23,8 +24,8 @@ const FIRST_EARLY_CHECK: Duration = Duration::from_secs(1);
 const EARLY_SHARE: f64 = 0.05;
 /// An analysis has this much even if nothing is free. The workers' shares cover it, since they are idle.
 const LEAST_MEMORY: usize = 1 << 20;
-const VACUOUS: &str = "no behaviour satisfies the specification's fairness, so every liveness property holds \
-                       vacuously; a constraint may have cut off the steps that fairness asks for";
+/// A graph has one more thread for each time that it has this many edges.
+const EDGES_PER_THREAD: u64 = 1 << 14;
 
 /// A property that is violated, and the lasso that shows it.
 pub(super) type Violation = (usize, Trace);
@@ -99,8 +100,15 @@ impl<'a, 'h, M: Model> Analyser<'a, 'h, M> {
         memory: usize,
     ) -> SearchResult<Option<Violation>> {
         let (search, setup, atoms) = (self.search, &self.search.setup, self.atoms());
+        let began = Instant::now();
         let (mut graph, space, reservation) = self.load_graph(first.unwrap_or(u64::MAX), memory)?;
-        let result = checks.run(&mut graph, space, setup.memory.workers, first.is_none())?;
+        let (loaded, is_tuned) = (Instant::now(), setup.options.tuning.analysis_bytes.is_some());
+        let useful = if is_tuned { usize::MAX } else { 1 + (graph.edges / EDGES_PER_THREAD) as usize };
+        let result = checks.run(&mut graph, space, setup.memory.workers.min(useful), first.is_none())?;
+        if first.is_none() {
+            let status = &mut *lock(&search.monitor.status);
+            (status.numbering, status.cycle_search) = (loaded - began, loaded.elapsed());
+        }
         if let LivenessResult::Violated(property, path) = result {
             let route = path.map_err(Halt::Failed).and_then(|path| Route::new(search, &mut graph, &path));
             drop((graph, reservation));
@@ -122,7 +130,7 @@ impl<'a, 'h, M: Model> Analyser<'a, 'h, M> {
             }
         }
         if let LivenessResult::Vacuous = result {
-            search.monitor.notify(Notice::Warning(VACUOUS.into()));
+            search.monitor.notify(Notice::Warning(LivenessResult::VACUOUS.into()));
         }
         Ok(None)
     }

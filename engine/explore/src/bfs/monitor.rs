@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use trawl_storage::{CachePadded, Store, lock};
 
@@ -19,6 +19,8 @@ pub(super) struct Status {
     pub spilled: u64,
     pub checkpoints: u64,
     pub last_checkpoint: Option<SystemTime>,
+    pub numbering: Duration,
+    pub cycle_search: Duration,
     pub notices: Vec<Notice>,
     /// The other hosts' counts, by host, as last heard.
     pub other_hosts: Vec<Option<SearchStats>>,
@@ -81,6 +83,8 @@ impl Monitor {
             spilled: status.spilled,
             checkpoints: status.checkpoints,
             last_checkpoint: status.last_checkpoint,
+            numbering: status.numbering,
+            cycle_search: status.cycle_search,
             notices: status.notices.clone(),
             ..stats.progress()
         }

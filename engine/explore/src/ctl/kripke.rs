@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use trawl_storage::Store;
 
 use super::query::Query;
 use super::sets::Sets;
 use crate::error::{Error, Halt, SearchResult};
-use crate::graph::{Analysis, Environment, Graph, Workspace};
+use crate::graph::{Graph, InMemory, Workspace};
 
 /// Why a Kripke structure cannot be read or checked.
 #[derive(Debug, thiserror::Error)]
@@ -150,7 +149,9 @@ impl Kripke {
         };
         let nodes: Vec<_> = self.states.iter().zip(0..).map(node).collect();
         let mut graph = Graph::of(query.atoms().len() as u32, &nodes, &self.starts)?;
-        let mut sets = Sets::new(&mut graph, query, Workspace { env: &InMemory, memory: 0 })?;
+        let never = AtomicBool::new(false);
+        let env = &InMemory(&never);
+        let mut sets = Sets::new(&mut graph, query, Workspace { env, memory: 0 })?;
         let (decision, name) = (sets.decide()?, |node: u64| self.states[node as usize].0.clone());
         let mut satisfying = Vec::new();
         for node in 0..nodes.len() as u64 {
@@ -163,34 +164,5 @@ impl Kripke {
             NamedPath { states, back_to: path.loop_from }
         });
         Ok(KripkeAnswer { holds: decision.holds, holds_in_any: decision.holds_in_any, satisfying, path })
-    }
-}
-
-/// The environment of an analysis that is part of no run.
-struct InMemory;
-
-impl Environment for InMemory {
-    fn store(&self) -> Option<&Store> {
-        None
-    }
-
-    fn analysis(&self) -> Option<&Mutex<Analysis>> {
-        None
-    }
-
-    fn check_stop(&self) -> SearchResult<()> {
-        Ok(())
-    }
-
-    fn epoch(&self) -> u64 {
-        0
-    }
-
-    fn checkpoint_after(&self, write: &mut dyn FnMut() -> SearchResult<()>) -> SearchResult<()> {
-        write()
-    }
-
-    fn round_size(&self) -> u64 {
-        u64::MAX
     }
 }

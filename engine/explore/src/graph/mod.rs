@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use trawl_storage::{Array, Key, Log, Reader, StateRef, Store, lock, varint};
 
-pub(crate) use self::environment::{Analysis, Environment};
+pub(crate) use self::environment::{Analysis, Environment, InMemory, save_task, saved_task};
 use self::join::{Join, OUTSIDE};
 use self::record::{Cursor, Recorded};
 pub(crate) use self::record::{GraphPosition, Layout, Recorder};
@@ -41,9 +41,17 @@ fn ones(bytes: usize) -> u64 {
 /// Reads `len` bytes of a record into words.
 #[inline(always)]
 fn read_bits(bytes: &[u8], len: usize, words: &mut [u64]) {
+    if let [only] = words {
+        *only = word(bytes) & ones(len);
+        return;
+    }
     for (at, out) in words.iter_mut().enumerate() {
         *out = word(&bytes[8 * at..]) & ones(len - 8 * at);
     }
+}
+
+fn write_bits(bytes: &mut [u8], words: &[u64]) {
+    bytes.iter_mut().zip(words.iter().flat_map(|word| word.to_le_bytes())).for_each(|(out, byte)| *out = byte);
 }
 
 impl Format {
@@ -68,17 +76,24 @@ impl Format {
         {
             varint::put(bytes, number);
         }
+        let (mut at, mut edge) = (bytes.len(), block.first_edge);
+        let end = at + block.nodes().len() * self.node() + block.edge_count * self.edge();
+        // Numbers are written as whole words, whose tails the next field overwrites.
+        bytes.resize(end + 8, 0);
         let mut put = |number: u64, len: usize, atoms: &[u8]| {
-            bytes.extend_from_slice(&number.to_le_bytes());
-            bytes.truncate(bytes.len() - 8 + len);
-            atoms.iter().for_each(|byte| bytes.push(*byte));
+            bytes[at..at + 8].copy_from_slice(&number.to_le_bytes());
+            match atoms {
+                [only] => bytes[at + len] = *only,
+                _ => bytes[at + len..][..atoms.len()].copy_from_slice(atoms),
+            }
+            at += len + atoms.len();
         };
-        let mut edge = block.first_edge;
         for node in block.nodes() {
             put(edge << 1 | u64::from(node.initial), HEAD, node.atoms);
             edge += u64::from(node.edges);
         }
         block.edges().zip(targets).for_each(|((_, atoms), target)| put(*target, self.target, atoms));
+        bytes.truncate(end);
         out.append(bytes, 0)?;
         Ok(())
     }
@@ -138,26 +153,46 @@ impl Graph<'_> {
         Ok((graph, memory - bytes.min(allowed)))
     }
 
+    /// A graph in memory, whose nodes and edges must all be set.
+    pub fn blank(layout: Layout, nodes: u64, edges: u64) -> SearchResult<Self> {
+        Self::empty(None, Format::new(layout, nodes), nodes, edges, (0, 0))
+    }
+
+    /// A node's edges are those from `first_edge` up to the next node's first. `atoms` are its own and those of
+    /// its stuttering step.
+    pub fn set_node(&mut self, node: u64, first_edge: u64, initial: bool, atoms: [&[u64]; 2]) -> SearchResult<()> {
+        let (layout, head) = (self.format.layout, self.heads.at_mut(node)?);
+        write_bits(&mut head[..HEAD], &[first_edge << 1 | u64::from(initial)]);
+        write_bits(&mut head[HEAD..][..layout.state], atoms[0]);
+        write_bits(&mut head[HEAD + layout.state..][..layout.step], atoms[1]);
+        self.initial_end = self.initial_end.max(if initial { node + 1 } else { 0 });
+        Ok(())
+    }
+
+    pub fn set_edge(&mut self, edge: u64, to: u64, atoms: &[u64]) -> SearchResult<()> {
+        let (format, record) = (self.format, self.targets.at_mut(edge)?);
+        write_bits(&mut record[..format.target], &[to]);
+        write_bits(&mut record[format.target..][..format.layout.step], atoms);
+        Ok(())
+    }
+
     /// A graph in memory, of nodes that are given with their atoms and targets.
     pub fn of(
         state_atoms: u32,
         nodes: &[(Vec<u32>, Vec<u64>)],
         initial: &BTreeSet<u64>,
     ) -> SearchResult<Self> {
-        let format = Format::new(Layout::new(state_atoms, 0), nodes.len() as u64);
-        let edges = nodes.iter().map(|(_, targets)| targets.len() as u64).sum();
-        let (mut graph, mut edge) = (Self::empty(None, format, nodes.len() as u64, edges, (0, 0))?, 0);
+        let (layout, edges) = (Layout::new(state_atoms, 0), nodes.iter().map(|(_, targets)| targets.len() as u64));
+        let (mut graph, mut edge) = (Self::blank(layout, nodes.len() as u64, edges.sum())?, 0);
         for ((atoms, targets), number) in nodes.iter().zip(0..) {
-            let head = graph.heads.at_mut(number)?;
-            head[..HEAD]
-                .copy_from_slice(&(edge << 1 | u64::from(initial.contains(&number))).to_le_bytes()[..HEAD]);
-            atoms.iter().for_each(|atom| head[HEAD + *atom as usize / 8] |= 1 << (atom % 8));
+            let mut state = layout.words().0;
+            atoms.iter().for_each(|atom| state[*atom as usize / 64] |= 1 << (atom % 64));
+            graph.set_node(number, edge, initial.contains(&number), [&state, &[]])?;
             for target in targets {
-                graph.targets.write(edge, &target.to_le_bytes()[..format.target])?;
+                graph.set_edge(edge, *target, &[])?;
                 edge += 1;
             }
         }
-        graph.initial_end = graph.nodes;
         Ok(graph)
     }
 
@@ -192,9 +227,15 @@ impl Graph<'_> {
         Ok(Some(()))
     }
 
-    /// A view for another thread, if the graph is all in memory.
-    pub fn share(&self) -> Option<Graph<'_>> {
-        Some(Graph { heads: self.heads.share()?, targets: self.targets.share()?, ..*self })
+    pub fn is_in_memory(&self) -> bool {
+        self.heads.is_in_memory() && self.targets.is_in_memory()
+    }
+
+    /// Views for so many threads, which together take no more memory than it does.
+    pub fn views(&mut self, count: usize) -> SearchResult<Vec<Graph<'_>>> {
+        let Self { nodes, edges, initial_end, format, .. } = *self;
+        let arrays = self.heads.views(count)?.into_iter().zip(self.targets.views(count)?);
+        Ok(arrays.map(|(heads, targets)| Graph { nodes, edges, initial_end, format, heads, targets }).collect())
     }
 
     pub fn layout(&self) -> Layout {

@@ -1,8 +1,8 @@
 //! What walks over a graph keep for each node, within a memory allowance, and the shortest path.
 
-use trawl_storage::{Array, Reader, lock};
+use trawl_storage::{Array, Reader};
 
-use super::environment::Environment;
+use super::environment::{Environment, save_task, saved_task};
 use super::word;
 use crate::error::SearchResult;
 
@@ -50,29 +50,25 @@ impl Cells {
 
     /// Stores the cells for the next checkpoint, in place of the task's earlier ones, and takes it if it is due.
     pub fn save(&mut self, env: &dyn Environment, task: u32) -> SearchResult<()> {
-        env.checkpoint_after(&mut || {
-            let Some((store, analysis)) = env.store().zip(env.analysis()) else { return Ok(()) };
-            let (offset, mut block) = (store.analysis.end().offset, Vec::new());
+        save_task(env, task, |log| {
+            let mut block = Vec::new();
             for at in (0..self.bytes).step_by(Self::BLOCK as usize) {
                 block.resize(Self::BLOCK.min(self.bytes - at) as usize, 0);
                 self.array.read(at, &mut block)?;
-                store.analysis.append(if block.iter().any(|byte| *byte != 0) { &block } else { &[] }, 0)?;
+                log.append(if block.iter().any(|byte| *byte != 0) { &block } else { &[] }, 0)?;
             }
-            let cells = &mut lock(analysis).cells;
-            cells.insert(task, offset);
-            Ok(store.analysis.release(cells.values().copied().fold(offset, u64::min))?)
+            Ok(())
         })
     }
 
     /// Fills fresh cells with those that the task has stored, if it has.
     pub fn restore(&mut self, env: &dyn Environment, task: u32) -> SearchResult<bool> {
-        let offset = env.analysis().and_then(|analysis| lock(analysis).cells.get(&task).copied());
-        let Some((store, mut offset)) = env.store().zip(offset) else { return Ok(false) };
+        let Some((log, mut offset)) = saved_task(env, task) else { return Ok(false) };
         let mut reader = Reader::in_order();
         for at in (0..self.bytes).step_by(Self::BLOCK as usize) {
-            let block = store.analysis.read(offset, &mut reader)?;
+            let block = log.read(offset, &mut reader)?;
             if !block.is_empty() && block.len() as u64 != Self::BLOCK.min(self.bytes - at) {
-                return Err(store.analysis.damaged(offset, "a block is of another graph").into());
+                return Err(log.damaged(offset, "a block is of another graph").into());
             }
             self.array.write(at, &block)?;
             offset = block.end();

@@ -1,338 +1,198 @@
-//! Turns "some fair behaviour satisfies this formula" into searches for a cycle.
+//! Turns "some behaviour satisfies these conjuncts" into an automaton with acceptance on its transitions.
 //!
-//! Each is an automaton with acceptance on its transitions. Conjuncts about what happens infinitely often
-//! need no states: `[]<>p` and weak fairness are generalised Büchi conditions, `<>[]p` is a co-Büchi
-//! condition, and strong fairness is a Streett pair. So fairness, of which a model may have hundreds of
-//! instances, never enlarges the automaton. The rest becomes a tableau, whose states are sets of formulas.
-//!
-//! A *fact* is an acceptance mark: a numbered predicate of a step.
+//! Conjuncts about what happens infinitely often become its [`Acceptance`], so fairness never enlarges it. The
+//! rest become a tableau. If that is large, as that of many conjuncts is, only the part that the state graph's
+//! quotient reaches is built, and states that never meet the same class of nodes share a number.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
-use crate::temporal::{Fairness, Formula};
+use rustc_hash::FxHashMap;
 
-const MOST_STATES: usize = 1 << 12;
-const MOST_TRANSITIONS: usize = 1 << 16;
-/// Disjunctions are multiplied out while that gives at most this many searches.
-const MOST_CASES: usize = 256;
-pub(super) const MOST_FACTS: usize = 1 << 12;
+use super::acceptance::Acceptance;
+use super::condition::Guard;
+use super::normal::{Formulas, Id};
+use super::quotient::Quotient;
+use super::tableau::{Branch, Tableau};
+use crate::error::SearchResult;
+use crate::graph::{Graph, Workspace};
 
-/// Negation normal form: negations stand only inside tests.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Normal {
-    /// A formula about one step and the state that it leaves.
-    Test(Formula),
-    And(Vec<Normal>),
-    Or(Vec<Normal>),
-    Always(Box<Normal>),
-    Eventually(Box<Normal>),
-}
+/// A tableau is built whole if it has no more states than this, and takes no more bytes.
+const SMALL_STATES: usize = 16;
+const SMALL_BYTES: usize = 256 << 10;
+/// What a tableau and a quotient may each take, however little memory there is.
+const LEAST_BYTES: usize = 1 << 20;
 
-fn not(formula: Formula) -> Formula {
-    match formula {
-        Formula::Not(inner) => *inner,
-        other => Formula::Not(other.into()),
-    }
-}
-
-fn is_temporal(formula: &Formula) -> bool {
-    match formula {
-        Formula::Constant(_) | Formula::State(_) | Formula::Step(_) => false,
-        Formula::Fair(_) | Formula::Always(_) | Formula::Eventually(_) => true,
-        Formula::Not(inner) => is_temporal(inner),
-        Formula::And(parts) | Formula::Or(parts) => parts.iter().any(is_temporal),
-    }
-}
-
-pub(super) fn fairness_formula(fairness: Fairness) -> Formula {
-    let often = |test| Formula::Always(Formula::Eventually(Box::new(test)).into());
-    let (enabled, taken) = (Formula::State(fairness.enabled), Formula::Step(fairness.taken));
-    if fairness.strong {
-        Formula::Or(vec![not(often(enabled)), often(taken)])
-    } else {
-        often(Formula::Or(vec![not(enabled), taken]))
-    }
-}
-
-impl Normal {
-    fn of(formula: &Formula, holds: bool) -> Self {
-        let all = |parts: &[Formula]| parts.iter().map(|part| Self::of(part, holds)).collect();
-        match formula {
-            Formula::Fair(fairness) => Self::of(&fairness_formula(*fairness), holds),
-            Formula::Not(inner) => Self::of(inner, !holds),
-            Formula::And(parts) | Formula::Or(parts) if is_temporal(formula) => {
-                Self::junction(matches!(formula, Formula::And(_)) == holds, all(parts))
-            }
-            Formula::Always(inner) | Formula::Eventually(inner) => {
-                Self::modal(matches!(formula, Formula::Always(_)) == holds, Self::of(inner, holds))
-            }
-            test => Self::Test(if holds { test.clone() } else { not(test.clone()) }),
-        }
-    }
-
-    fn junction(and: bool, parts: Vec<Self>) -> Self {
-        let mut flat: Vec<_> = parts.into_iter().flat_map(|part| part.parts(and)).collect();
-        flat.sort();
-        flat.dedup();
-        match (flat.len(), and) {
-            (1, _) => flat.remove(0),
-            (_, true) => Self::And(flat),
-            (_, false) => Self::Or(flat),
-        }
-    }
-
-    /// Its conjuncts, or its disjuncts.
-    fn parts(self, and: bool) -> Vec<Self> {
-        match (self, and) {
-            (Self::And(parts), true) | (Self::Or(parts), false) => parts,
-            (other, _) => vec![other],
-        }
-    }
-
-    /// Whether it is true of a behaviour just when it is true of any of its tails.
-    fn ignores_prefix(&self) -> bool {
-        match self {
-            Self::Test(_) => false,
-            Self::And(parts) | Self::Or(parts) => parts.iter().all(Self::ignores_prefix),
-            Self::Always(inner) => matches!(**inner, Self::Eventually(_)),
-            Self::Eventually(inner) => matches!(**inner, Self::Always(_)),
-        }
-    }
-
-    /// Puts a box or a diamond before a formula, and lifts out the parts that it makes no difference to.
-    fn modal(always: bool, inner: Self) -> Self {
-        let and = matches!(inner, Self::And(_));
-        match inner {
-            Self::Always(_) if always => inner,
-            Self::Eventually(_) if !always => inner,
-            _ if inner.ignores_prefix() => inner,
-            Self::And(parts) | Self::Or(parts) if and == always => {
-                Self::junction(and, parts.into_iter().map(|part| Self::modal(always, part)).collect())
-            }
-            Self::And(parts) | Self::Or(parts) if parts.iter().any(Self::ignores_prefix) => {
-                let (mut lifted, rest): (Vec<_>, _) = parts.into_iter().partition(Self::ignores_prefix);
-                lifted.push(Self::modal(always, Self::junction(and, rest)));
-                Self::junction(and, lifted)
-            }
-            _ if always => Self::Always(inner.into()),
-            _ => Self::Eventually(inner.into()),
-        }
-    }
-
-    /// The test of `[]<>test`.
-    fn often(&self) -> Option<&Formula> {
-        let Self::Always(inner) = self else { return None };
-        let Self::Eventually(inner) = &**inner else { return None };
-        if let Self::Test(test) = &**inner { Some(test) } else { None }
-    }
-
-    /// The test of `<>[]test`.
-    fn eventually_always(&self) -> Option<&Formula> {
-        let Self::Eventually(inner) = self else { return None };
-        let Self::Always(inner) = &**inner else { return None };
-        if let Self::Test(test) = &**inner { Some(test) } else { None }
-    }
-
-    /// For a disjunction of `[]<>` tests and at most one `<>[]`: its Streett pair. If the first is true
-    /// infinitely often, so is the second.
-    fn as_pair(&self) -> Option<(Formula, Formula)> {
-        let Self::Or(parts) = self else { return None };
-        let often: Vec<_> = parts.iter().filter_map(Self::often).cloned().collect();
-        let eventually_always = parts.iter().find_map(Self::eventually_always);
-        (often.len() + usize::from(eventually_always.is_some()) == parts.len())
-            .then(|| (eventually_always.cloned().map_or(Formula::Constant(true), not), Formula::Or(often)))
-    }
-
-    /// Disjunctive normal form, as far as it stays small.
-    fn cases(self) -> Vec<Vec<Self>> {
-        match self {
-            Self::Or(parts) => parts.into_iter().flat_map(Self::cases).collect(),
-            Self::And(parts) => parts.into_iter().fold(vec![Vec::new()], |cases, part| {
-                let split = part.as_pair().is_none().then(|| part.clone().cases());
-                let split =
-                    split.filter(|split| split.len() * cases.len() <= MOST_CASES).unwrap_or(vec![vec![part]]);
-                cases
-                    .iter()
-                    .flat_map(|case| split.iter().map(move |more| [&case[..], more].concat()))
-                    .collect()
-            }),
-            other => vec![vec![other]],
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Transition {
-    /// The facts that a step must have.
-    pub needs: BTreeSet<usize>,
-    /// The facts that the transition adds: the eventualities that it does not put off.
-    pub gives: BTreeSet<usize>,
-    pub to: usize,
+    pub guard: Guard,
+    pub puts_off: Vec<u64>,
+    pub to: u64,
     /// Whether it can be part of an accepting cycle of the automaton.
     pub cyclic: bool,
 }
 
-/// One search. A behaviour matches if the automaton has a run on it, from state 0, whose cycle has
-/// all `required` facts, no `forbidden` one, and the second of each of the `pairs` whose first it has.
-#[derive(Debug, Default)]
-pub(super) struct Automaton {
-    /// A fact is true of a step if its test is. Those without one come from transitions.
-    pub facts: Vec<Option<Formula>>,
-    pub states: Vec<Vec<Transition>>,
-    pub required: BTreeSet<usize>,
-    pub forbidden: BTreeSet<usize>,
-    pub pairs: Vec<(usize, usize)>,
+/// Where a state's transitions are.
+enum Rows {
+    ByState(Vec<Range<usize>>),
+    /// By the class of the node too, which is that of its atoms under the mask.
+    ByClass { mask: Vec<u64>, classes: FxHashMap<Vec<u64>, usize>, rows: FxHashMap<(usize, u64), Range<usize>> },
 }
 
-/// One way to intersects a state's obligations in one step.
-#[derive(Clone, Default)]
-struct Branch<'a> {
-    open: Vec<&'a Normal>,
-    done: BTreeSet<&'a Normal>,
-    tests: BTreeSet<&'a Formula>,
-    next: BTreeSet<&'a Normal>,
-    put_off: BTreeSet<&'a Normal>,
+/// A behaviour matches if the automaton has a run on it, from state 0, whose cycle is accepted.
+pub(super) struct Automaton {
+    pub states: u64,
+    /// Whether state 0 can wait for any length of time, and so is reached in every node.
+    pub start_waits: bool,
+    pub transitions: Vec<Transition>,
+    pub acceptance: Acceptance,
+    rows: Rows,
 }
 
 impl Automaton {
-    /// The searches for a behaviour that satisfies all of `formulas`. `None` if they would be too large.
-    pub fn all(formulas: Vec<Formula>) -> Option<Vec<Self>> {
-        let cases =
-            Normal::And(formulas.iter().flat_map(|formula| Normal::of(formula, true).parts(true)).collect());
-        cases.cases().iter().map(|conjuncts| Self::new(conjuncts)).collect()
-    }
-
-    fn new(conjuncts: &[Normal]) -> Option<Self> {
-        let (mut automaton, mut start) = (Self::default(), BTreeSet::new());
-        for conjunct in conjuncts {
-            if let Some(test) = conjunct.often() {
-                let fact = automaton.fact(test);
-                automaton.required.insert(fact);
-            } else if let Some(test) = conjunct.eventually_always() {
-                let fact = automaton.fact(&not(test.clone()));
-                automaton.forbidden.insert(fact);
-            } else if let Some((first, second)) = conjunct.as_pair() {
-                let pair = (automaton.fact(&first), automaton.fact(&second));
-                automaton.pairs.push(pair);
-            } else {
-                start.insert(conjunct);
-            }
-        }
-        automaton.tableau(start)?;
-        (automaton.facts.len() <= MOST_FACTS).then_some(automaton)
-    }
-
-    fn fact(&mut self, test: &Formula) -> usize {
-        self.facts.iter().position(|fact| fact.as_ref() == Some(test)).unwrap_or_else(|| {
-            self.facts.push(Some(test.clone()));
-            self.facts.len() - 1
-        })
-    }
-
-    fn tableau(&mut self, start: BTreeSet<&Normal>) -> Option<()> {
-        let (mut states, mut numbers) = (vec![start.clone()], BTreeMap::from([(start, 0)]));
-        let (mut eventualities, mut budget) = (BTreeMap::new(), MOST_TRANSITIONS);
-        while let Some(state) = states.get(self.states.len()) {
-            let mut transitions = BTreeSet::new();
-            for Branch { tests, mut next, put_off, .. } in branches(state, &mut budget)? {
-                // `[]F` implies `F` again in the next state, so leaving `F` out merges equal states.
-                for obligation in next.clone() {
-                    if let Normal::Always(inner) = obligation {
-                        next.remove(&**inner);
-                    }
-                }
-                let to = *numbers.entry(next).or_insert_with_key(|next| {
-                    states.push(next.clone());
-                    states.len() - 1
-                });
-                let needs = tests.into_iter().map(|test| self.fact(test)).collect();
-                let mut fact = || {
-                    self.facts.push(None);
-                    self.facts.len() - 1
-                };
-                let gives = put_off
-                    .into_iter()
-                    .map(|late| *eventualities.entry(late).or_insert_with(&mut fact))
-                    .collect();
-                transitions.insert(Transition { needs, gives, to, cyclic: false });
-            }
-            self.states.push(transitions.into_iter().collect());
-            if states.len() > MOST_STATES {
+    /// The automaton for any graph, if that is small.
+    pub fn whole(formulas: &Formulas, conjuncts: &[Id]) -> Option<Self> {
+        let mut tableau = Tableau::new(formulas, &owed(formulas, conjuncts), SMALL_BYTES);
+        let mut states: Vec<Vec<Branch>> = Vec::new();
+        while states.len() < tableau.states.len() {
+            states.push(tableau.branches(states.len(), None)?);
+            if tableau.states.len() > SMALL_STATES {
                 return None;
             }
         }
-        let all: BTreeSet<_> = eventualities.into_values().collect();
-        self.states.iter_mut().flatten().for_each(|transition| transition.gives = &all - &transition.gives);
-        self.mark_cycles(&all);
-        self.required.extend(all);
-        Some(())
+        let (cyclic, mut transitions, mut rows) = (accepting_components(&states), Vec::new(), Vec::new());
+        for (from, branches) in states.iter().enumerate() {
+            rows.push(transitions.len()..transitions.len() + branches.len());
+            transitions.extend(branches.iter().map(|branch| Transition {
+                guard: Guard::new(formulas, branch.tests.iter().copied()),
+                puts_off: branch.puts_off.clone(),
+                to: branch.to as u64,
+                cyclic: cyclic[from].contains(&branch.to),
+            }));
+        }
+        Some(Self {
+            states: states.len() as u64,
+            start_waits: states[0].iter().any(|branch| branch.to == 0 && branch.tests.is_empty()),
+            transitions,
+            acceptance: acceptance(formulas, conjuncts, &tableau),
+            rows: Rows::ByState(rows),
+        })
     }
 
-    fn mark_cycles(&mut self, eventualities: &BTreeSet<usize>) {
-        let count = self.states.len();
-        let reach: Vec<Vec<bool>> = (0..count)
-            .map(|from| {
-                let (mut reached, mut open) = (vec![false; count], vec![from]);
-                while let Some(state) = open.pop() {
-                    if !std::mem::replace(&mut reached[state], true) {
-                        open.extend(self.states[state].iter().map(|transition| transition.to));
-                    }
-                }
-                reached
-            })
-            .collect();
-        let component: Vec<_> =
-            (0..count).map(|a| (0..a).find(|b| reach[a][*b] && reach[*b][a]).unwrap_or(a)).collect();
-        let mut given = vec![BTreeSet::new(); count];
-        for (from, transitions) in self.states.iter().enumerate() {
-            let inner = transitions.iter().filter(|transition| component[transition.to] == component[from]);
-            given[component[from]].extend(inner.flat_map(|transition| transition.gives.iter().copied()));
+    /// The automaton for one graph. `None` if it does not fit in `space`.
+    pub fn for_graph(
+        formulas: &Formulas,
+        conjuncts: &[Id],
+        graph: &mut Graph<'_>,
+        space: Workspace<'_>,
+    ) -> SearchResult<Option<Self>> {
+        let (start, room) = (owed(formulas, conjuncts), (space.memory / 2).max(LEAST_BYTES));
+        let mut mask = formulas.bits_read(&start);
+        let Some(Quotient { classes, initial, steps }) = Quotient::of(graph, space.env, &mask, room)? else {
+            return Ok(None);
+        };
+        let (mut tableau, mut met) = (Tableau::new(formulas, &start, room), Vec::new());
+        let mut open: Vec<_> = initial.into_iter().map(|class| (0, class)).collect();
+        let mut reached: BTreeSet<_> = open.iter().copied().collect();
+        while let Some((state, class)) = open.pop() {
+            space.env.check_stop()?;
+            let mut row = BTreeSet::new();
+            for (target, label) in steps[class].iter().filter_map(|step| step.split_last()) {
+                let Some(branches) = tableau.branches(state, Some(label)) else { return Ok(None) };
+                let pairs = branches.iter().map(|branch| (branch.to, *target as usize));
+                open.extend(pairs.filter(|pair| reached.insert(*pair)));
+                row.extend(branches);
+            }
+            met.push((state, class, row));
         }
-        for (from, transitions) in self.states.iter_mut().enumerate() {
-            let accepting = given[component[from]] == *eventualities;
-            transitions
-                .iter_mut()
-                .for_each(|step| step.cyclic = accepting && component[step.to] == component[from]);
+        let numbers = colour(&reached, tableau.states.len(), steps.len());
+        let (mut transitions, mut rows) = (Vec::new(), FxHashMap::default());
+        for (state, class, row) in met {
+            rows.insert((class, numbers[state]), transitions.len()..transitions.len() + row.len());
+            transitions.extend(row.into_iter().map(|Branch { tests, puts_off, to }| Transition {
+                guard: Guard { step: Guard::new(formulas, tests).step, ..Guard::default() },
+                puts_off,
+                to: numbers[to],
+                cyclic: true,
+            }));
         }
+        mask.truncate(formulas.state_words);
+        Ok(Some(Self {
+            states: numbers.iter().max().map_or(1, |most| most + 1),
+            start_waits: false,
+            transitions,
+            acceptance: acceptance(formulas, conjuncts, &tableau),
+            rows: Rows::ByClass { mask, classes, rows },
+        }))
+    }
+
+    /// The transitions of a state at a node with this label. `key` is scratch.
+    #[inline(always)]
+    pub fn row(&self, state: u64, label: &[u64], key: &mut Vec<u64>) -> Range<usize> {
+        match &self.rows {
+            Rows::ByState(rows) => rows[state as usize].clone(),
+            Rows::ByClass { mask, classes, rows } => {
+                key.clear();
+                key.extend(label.iter().zip(mask).map(|(word, mask)| word & mask));
+                rows[&(classes[key], state)].clone()
+            }
+        }
+    }
+
+    /// The most transitions that a state has at one node.
+    pub fn widest_row(&self) -> usize {
+        let widest = match &self.rows {
+            Rows::ByState(rows) => rows.iter().map(Range::len).max(),
+            Rows::ByClass { rows, .. } => rows.values().map(Range::len).max(),
+        };
+        widest.unwrap_or(0)
     }
 }
 
-fn branches<'a>(state: &BTreeSet<&'a Normal>, budget: &mut usize) -> Option<Vec<Branch<'a>>> {
-    let (mut finished, mut branches) =
-        (Vec::new(), vec![Branch { open: state.iter().copied().collect(), ..Branch::default() }]);
-    'branches: while let Some(mut branch) = branches.pop() {
-        *budget = budget.checked_sub(1)?;
-        while let Some(formula) = branch.open.pop() {
-            if !branch.done.insert(formula) {
-                continue;
-            }
-            match formula {
-                Normal::Test(test) if branch.tests.contains(&not(test.clone())) => continue 'branches,
-                Normal::Test(test) => drop(branch.tests.insert(test)),
-                Normal::And(parts) => branch.open.extend(parts),
-                Normal::Or(parts) => {
-                    branches.extend(
-                        parts.iter().map(|part| Branch {
-                            open: [&branch.open[..], &[part]].concat(),
-                            ..branch.clone()
-                        }),
-                    );
-                    continue 'branches;
-                }
-                Normal::Always(inner) => {
-                    branch.next.insert(formula);
-                    branch.open.push(inner);
-                }
-                Normal::Eventually(inner) => {
-                    let mut later = branch.clone();
-                    later.next.insert(formula);
-                    later.put_off.insert(formula);
-                    branches.push(later);
-                    branch.open.push(inner);
-                }
+/// The conjuncts that need states.
+fn owed(formulas: &Formulas, conjuncts: &[Id]) -> Vec<Id> {
+    conjuncts.iter().copied().filter(|conjunct| formulas.recurrence(*conjunct).is_none()).collect()
+}
+
+fn acceptance(formulas: &Formulas, conjuncts: &[Id], tableau: &Tableau<'_>) -> Acceptance {
+    let recurrences = conjuncts.iter().filter_map(|conjunct| formulas.recurrence(*conjunct));
+    Acceptance::new(formulas, recurrences, tableau.eventualities.len())
+}
+
+/// Greedy colouring: each state's number is the least that no earlier state has at any of its classes.
+fn colour(reached: &BTreeSet<(usize, usize)>, states: usize, classes: usize) -> Vec<u64> {
+    let mut taken = vec![BTreeSet::<u64>::new(); classes];
+    let number = |state| {
+        let classes = || reached.range((state, 0)..(state + 1, 0)).map(|(_, class)| *class);
+        // Starting from the fullest class keeps it linear, at the price of a few more numbers.
+        let mut number = classes().map(|class| taken[class].len() as u64).max().unwrap_or(0);
+        while classes().any(|class| taken[class].contains(&number)) {
+            number += 1;
+        }
+        classes().for_each(|class| _ = taken[class].insert(number));
+        number
+    };
+    (0..states).map(number).collect()
+}
+
+/// For each state: its strongly connected component, or nothing if that puts some eventuality off for ever.
+fn accepting_components(states: &[Vec<Branch>]) -> Vec<Vec<usize>> {
+    let reach = |from| {
+        let (mut reached, mut open) = (vec![false; states.len()], vec![from]);
+        while let Some(state) = open.pop() {
+            if !std::mem::replace(&mut reached[state], true) {
+                open.extend(states[state].iter().map(|branch| branch.to));
             }
         }
-        finished.push(branch);
-    }
-    Some(finished)
+        reached
+    };
+    let reach: Vec<_> = (0..states.len()).map(reach).collect();
+    let component = |state: usize| {
+        let members: Vec<_> = (0..states.len()).filter(|to| reach[state][*to] && reach[*to][state]).collect();
+        let inner = members.iter().flat_map(|from| &states[*from]).filter(|branch| members.contains(&branch.to));
+        let always_put_off = inner
+            .map(|branch| branch.puts_off.clone())
+            .reduce(|left, right| left.iter().zip(right).map(|(left, right)| left & right).collect());
+        if always_put_off.is_some_and(|bits| bits.iter().all(|word| *word == 0)) { members } else { Vec::new() }
+    };
+    (0..states.len()).map(component).collect()
 }

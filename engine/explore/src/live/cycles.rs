@@ -1,357 +1,267 @@
-//! The emptiness check of a product, by Couvreur's algorithm: one depth-first walk finds the strongly
-//! connected components, gathers each one's facts on a stack of roots, and stops as soon as they are enough.
+//! The emptiness check of a span, by Couvreur's algorithm: one depth-first walk finds the strongly
+//! connected components, gathers each one's marks on a stack of roots, and stops as soon as they are enough.
 //! For Streett pairs, a component that has the first fact and not the second is searched again without the
 //! steps that have the first.
 //!
-//! A pair that is *cleared* lies on no accepting cycle, and all that it leads to has been reached.
-//! So the cells alone are a checkpoint: a resumed search starts from the other reached pairs.
+//! Other threads may clear pairs of the same span meanwhile. No accepting cycle has such a pair, so a walk may
+//! leave it out at any moment.
 
-use super::product::{Facts, Link, Product, STUTTER, facts, has, intersects, minus, union};
-use crate::error::{Error, Halt, SearchResult};
-use crate::graph::{Cells, Hop, Numbers, Path, Stack, Workspace, shortest_path};
+mod lasso;
 
-const UNREACHED: u8 = 0;
-const REACHED: u8 = 1;
-const OPEN: u8 = 2;
-const CLEARED: u8 = 3;
+use std::ops::Range;
+
+use super::acceptance::intersects;
+use super::findings::{CLEARED, Findings};
+use super::product::{Link, Links, Move, Product};
+use crate::error::SearchResult;
+use crate::graph::{Numbers, Stack, Workspace};
+
 /// On the stack of links: the walk returns from the pair at this place among the open ones.
 const RETURN: u64 = 1 << 63;
 
-/// A way round an accepting cycle, or why none could be worked out, though there is one.
-pub(crate) type Lasso = Result<Path, Error>;
-
-/// A strongly connected set whose facts are accepting: the open pairs from `first` on.
-struct Accepting<const W: usize> {
+/// A component under way.
+#[derive(Clone, Copy, Default)]
+struct Root {
+    /// The place of its first pair among the open ones, and the step into that pair.
     first: u64,
-    facts: Facts<W>,
+    entry: Move,
+    /// Whether it has a cycle, and so marks.
+    has_cycle: bool,
 }
 
-pub(super) struct Cycles<'a, 'g, const W: usize> {
-    product: Product<'a, 'g, W>,
+#[repr(align(128))]
+pub(super) struct Cycles<'a> {
+    product: Product<'a>,
+    findings: &'a Findings,
     space: Workspace<'a>,
-    task: u32,
-    /// Says whether the search's answer is still wanted.
-    wanted: &'a dyn Fn() -> bool,
-    required: Facts<W>,
-    cells: Cells,
-    /// Each open pair's place in `open`.
+    /// Is called now and then. It fails to end the walk.
+    pause: &'a (dyn Fn() -> SearchResult<()> + Sync),
+    /// The pairs of the span.
+    span: Range<u64>,
+    /// Whether each pair's links are taken from the last to the first.
+    is_reversed: bool,
+    /// For each pair of the span: one more than its place in `open`, or 0.
     places: Numbers,
     open: Stack<0>,
-    /// Two entries for each component under way: its first place with the facts of the link into it,
-    /// and then its own facts.
-    roots: Stack<W>,
-    links: Stack<W>,
-    waiting: Stack<0>,
-    out: Vec<Link<W>>,
-    steps: u64,
-    epoch: u64,
+    /// The newest component and its marks, and the others with theirs. After a find, it is the accepting one.
+    root: Root,
+    marks: Vec<u64>,
+    roots: Stack<3>,
+    earlier_marks: Stack<0>,
+    links: Stack<3>,
+    out: Vec<Link>,
+    /// The marks that were last turned down, which most links leave as they are.
+    refused: Vec<u64>,
+    of_link: Vec<u64>,
+    steps_to_pause: u64,
 }
 
-impl<'a, 'g, const W: usize> Cycles<'a, 'g, W> {
+fn words_of(by: Move) -> [u64; 3] {
+    [by.from, by.edge, by.transition as u64]
+}
+
+fn move_of([from, edge, transition]: [u64; 3]) -> Move {
+    Move { from, edge, transition: transition as usize }
+}
+
+impl<'a> Cycles<'a> {
+    /// About what a walk takes for each pair of its span.
+    pub const BYTES_PER_PAIR: u64 = 16;
+
+    /// For spans of up to `nodes` nodes.
     pub fn new(
-        product: Product<'a, 'g, W>,
+        product: Product<'a>,
+        findings: &'a Findings,
         space: Workspace<'a>,
-        task: u32,
-        wanted: &'a dyn Fn() -> bool,
+        nodes: u64,
+        pause: &'a (dyn Fn() -> SearchResult<()> + Sync),
     ) -> SearchResult<Self> {
-        let (pairs, cyclic) = (product.pairs, product.cyclic_pairs);
+        let Product { graph, automaton, shift, .. } = &product;
+        let (pairs, words) = (nodes << shift, automaton.acceptance.words);
         // Each strong fairness condition may have a component walked again, above its own pairs.
-        let most = cyclic * (1 + product.automaton.pairs.len() as u64);
+        let most = pairs.saturating_mul(1 + automaton.acceptance.pair_count() as u64);
+        let links = ((graph.edges + nodes) << shift).saturating_mul(automaton.widest_row() as u64);
         Ok(Self {
-            required: facts(&product.automaton.required),
-            cells: Cells::new(space.part(3), pairs)?,
-            places: Numbers::new(space.part(6), cyclic, most)?,
+            places: Numbers::new(space.part(6), pairs, most)?,
             open: Stack::new(space.part(1), most)?,
-            roots: Stack::new(space.part(1), 2 * cyclic)?,
-            links: Stack::new(space.part(1), product.most_links().saturating_add(cyclic))?,
-            waiting: Stack::new(space.part(1), pairs)?,
+            roots: Stack::new(space.part(2), pairs)?,
+            earlier_marks: Stack::new(space.part(1), pairs.saturating_mul(words as u64))?,
+            links: Stack::new(space.part(3), links.saturating_add(pairs + 1))?,
+            root: Root::default(),
+            marks: vec![0; words],
+            refused: vec![0; words],
+            of_link: vec![0; words],
             out: Vec::new(),
-            steps: 0,
-            epoch: space.env.epoch(),
+            span: 0..0,
+            is_reversed: false,
+            steps_to_pause: 0,
             product,
+            findings,
             space,
-            task,
-            wanted,
+            pause,
         })
     }
 
-    /// A behaviour that matches the automaton. Without `wants_lasso`, an empty path says only that there is one.
-    pub fn find(mut self, wants_lasso: bool) -> SearchResult<Option<Lasso>> {
-        if self.product.cyclic_pairs == 0 {
-            return Ok(None);
-        }
-        let resumed = self.cells.restore(self.space.env, self.task)?;
-        let found = match self.search(resumed) {
-            Ok(Some(_)) if !wants_lasso => {
-                Ok(Some(Ok(Path { start: 0, steps: Vec::new(), loop_from: None })))
+    /// Clears the pairs of a span whose status is `wanted`, starting from each of `nodes` in turn, or says that
+    /// it has found an accepting cycle. After that, or after a halt, it cannot search again.
+    pub fn search(
+        &mut self,
+        span: &Range<u64>,
+        nodes: impl Iterator<Item = u64>,
+        wanted: u64,
+        is_reversed: bool,
+    ) -> SearchResult<bool> {
+        let shift = self.product.shift;
+        (self.span, self.is_reversed) = (span.start << shift..span.end << shift, is_reversed);
+        for pair in nodes.flat_map(|node| node << shift..(node + 1) << shift) {
+            if self.findings.status(pair)? == wanted && self.walk(pair, &[])? {
+                return Ok(true);
             }
-            Ok(Some(found)) => match self.lasso(&found) {
-                Err(Halt::Failed(error)) => Ok(Some(Err(error))),
-                lasso => lasso.map(|path| Some(Ok(path))),
-            },
-            Ok(None) => Ok(None),
-            Err(halt) => Err(halt),
-        };
-        if let Err(Halt::Interrupted) = found {
-            self.cells.save(self.space.env, self.task)?;
         }
-        found
+        Ok(false)
     }
 
-    fn search(&mut self, resumed: bool) -> SearchResult<Option<Accepting<W>>> {
-        let Product { start, start_waits, pairs, .. } = self.product;
-        for pair in (0..if resumed { pairs } else { 0 }).rev() {
-            if let REACHED | OPEN = self.cells.get(pair)? {
-                self.cells.set(pair, REACHED)?;
-                self.waiting.push(pair, [])?;
-            }
-        }
-        // Every node is reachable, so a start state that can wait is reached in each.
-        let seeds = if start_waits { self.product.graph.nodes } else { self.product.graph.initial_end };
-        for node in 0..seeds {
-            if start_waits || self.product.graph.is_initial(node)? {
-                self.reach(start + node)?;
-            }
-            while self.waiting.len > 0 {
-                let pair = self.waiting.pop()?.0;
-                if self.cells.get(pair)? != REACHED {
-                    continue;
-                }
-                if pair >= self.product.cyclic_pairs {
-                    self.pass_through(pair)?;
-                } else if let found @ Some(_) = self.walk(pair, [0; W])? {
-                    return Ok(found);
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    #[inline]
-    fn reach(&mut self, pair: u64) -> SearchResult<()> {
-        if self.cells.get(pair)? == UNREACHED {
-            self.cells.set(pair, REACHED)?;
-            self.waiting.push(pair, [])?;
-        }
-        Ok(())
-    }
-
-    /// Reaches what a pair leads to that is on no cycle.
-    fn pass_through(&mut self, pair: u64) -> SearchResult<()> {
-        self.count_step()?;
-        let Product { start, start_waits, .. } = self.product;
-        let seeds = if start_waits { start..start + self.product.graph.nodes } else { 0..0 };
-        self.product.links(pair, &mut self.out)?;
-        for at in (0..self.out.len()).rev() {
-            if !seeds.contains(&self.out[at].to) {
-                self.reach(self.out[at].to)?;
-            }
-        }
-        self.cells.set(pair, CLEARED)
-    }
-
-    #[inline]
-    fn count_step(&mut self) -> SearchResult<()> {
-        if self.steps == 0 {
-            let env = self.space.env;
-            self.steps = env.round_size();
-            env.check_stop()?;
-            if !(self.wanted)() {
-                return Err(Halt::Decided);
-            }
-            let epoch = env.epoch();
-            if std::mem::replace(&mut self.epoch, epoch) != epoch {
-                self.cells.save(env, self.task)?;
-            }
-        }
-        self.steps -= 1;
-        Ok(())
-    }
-
-    /// Clears all that can be reached from a pair by links without `banned` facts, or finds a cycle there.
-    fn walk(&mut self, from: u64, banned: Facts<W>) -> SearchResult<Option<Accepting<W>>> {
+    /// Clears all that can be reached from a pair by links without `banned` marks, or finds a cycle there.
+    fn walk(&mut self, from: u64, banned: &[u64]) -> SearchResult<bool> {
         let base = self.links.len;
-        self.links.push(from, [0; W])?;
+        self.links.push(from, [0; 3])?;
         while self.links.len > base {
-            let (to, facts) = self.links.pop()?;
-            let found = if to & RETURN != 0 {
-                self.leave(to & !RETURN, banned)?
+            let (to, by) = self.links.pop()?;
+            let is_found = if to & RETURN != 0 {
+                self.root.first == to & !RETURN && self.leave(banned)?
+            } else if self.findings.status(to)? == CLEARED {
+                false
+            } else if let Some(place) = self.place(to)? {
+                self.merge(place, move_of(by))?
             } else {
-                match self.cells.get(to)? {
-                    CLEARED => None,
-                    OPEN => self.merge(to, facts)?,
-                    _ => self.enter(to, facts, banned)?,
-                }
+                self.enter(to, move_of(by), banned)?
             };
-            if found.is_some() {
-                return Ok(found);
+            if is_found {
+                return Ok(true);
             }
         }
-        Ok(None)
+        Ok(false)
     }
 
-    #[inline]
-    fn enter(&mut self, pair: u64, facts: Facts<W>, banned: Facts<W>) -> SearchResult<Option<Accepting<W>>> {
-        self.count_step()?;
+    /// The place of a pair of the span, if it is open.
+    #[inline(always)]
+    fn place(&mut self, pair: u64) -> SearchResult<Option<u64>> {
+        Ok(self.places.get(pair - self.span.start)?.checked_sub(1))
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, pair: u64, entry: Move, banned: &[u64]) -> SearchResult<bool> {
+        if self.steps_to_pause == 0 {
+            self.steps_to_pause = self.space.env.round_size();
+            (self.pause)()?;
+        }
+        self.steps_to_pause -= 1;
         let place = self.open.len;
-        self.cells.set(pair, OPEN)?;
-        self.places.set(pair, place)?;
+        self.places.set(pair - self.span.start, place + 1)?;
         self.open.push(pair, [])?;
-        self.roots.push(place, facts)?;
-        self.roots.push(0, [0; W])?;
-        self.links.push(RETURN | place, [0; W])?;
-        self.product.links(pair, &mut self.out)?;
-        for at in (0..self.out.len()).rev() {
-            let link = self.out[at];
-            if !link.cyclic || intersects(link.facts, banned) {
-                self.reach(link.to)?;
+        self.push_root(Root { first: place, entry, has_cycle: false })?;
+        self.links.push(RETURN | place, [0; 3])?;
+        self.product.links(pair, Links::Cyclic, &mut self.out)?;
+        for at in 0..self.out.len() {
+            let Link { to, by, cyclic } = self.out[at];
+            if !cyclic || to != pair || self.is_banned(by, banned)? {
                 continue;
             }
-            match self.cells.get(link.to)? {
-                CLEARED => {}
-                // A loop on the spot is tried before a longer one.
-                OPEN if link.to == pair => {
-                    if let found @ Some(_) = self.merge(pair, link.facts)? {
-                        return Ok(found);
-                    }
-                }
-                _ => self.links.push(link.to, link.facts)?,
+            // A loop on the spot is tried before a longer one. Otherwise it comes last, when its marks have a home.
+            if self.product.accepts_loop(by)? && self.merge(place, by)? {
+                return Ok(true);
+            }
+            self.links.push(to, words_of(by))?;
+        }
+        for at in 0..self.out.len() {
+            let Link { to, by, cyclic } = self.out[if self.is_reversed { at } else { self.out.len() - 1 - at }];
+            let is_inside = cyclic && to != pair && self.span.contains(&to);
+            if !is_inside || self.findings.status(to)? == CLEARED || self.is_banned(by, banned)? {
+                continue;
+            }
+            match self.place(to)? {
+                Some(place) if self.merge(place, by)? => return Ok(true),
+                Some(_) => {}
+                None => self.links.push(to, words_of(by))?,
             }
         }
-        Ok(None)
+        Ok(false)
     }
 
-    /// A link to an open pair makes one component of all those from that pair's on.
-    #[inline]
-    fn merge(&mut self, to: u64, mut facts: Facts<W>) -> SearchResult<Option<Accepting<W>>> {
-        let place = self.places.get(to)?;
-        let (first, had, before) = loop {
-            let ((looped, own), (first, entry)) = (self.roots.pop()?, self.roots.get(self.roots.len - 1)?);
-            if first <= place {
-                break (first, looped == 1, own);
-            }
-            self.roots.len -= 1;
-            facts = union(facts, union(own, entry));
-        };
-        let facts = union(facts, before);
-        self.roots.push(1, facts)?;
-        let accepting =
-            (!had || facts != before) && self.has_required(facts) && self.unanswered(facts) == [0; W];
-        Ok(accepting.then_some(Accepting { first, facts }))
+    #[inline(always)]
+    fn is_banned(&mut self, by: Move, banned: &[u64]) -> SearchResult<bool> {
+        if banned.is_empty() { Ok(false) } else { self.has_any(by, banned) }
     }
 
-    #[inline]
-    fn has_required(&self, facts: Facts<W>) -> bool {
-        minus(self.required, facts) == [0; W]
+    #[inline(never)]
+    fn has_any(&mut self, by: Move, marks: &[u64]) -> SearchResult<bool> {
+        self.of_link.fill(0);
+        self.product.mark(by, &mut self.of_link)?;
+        Ok(intersects(&self.of_link, marks))
     }
 
-    /// The first facts of the Streett pairs whose second is missing.
-    fn unanswered(&self, present: Facts<W>) -> Facts<W> {
-        let pairs = self.product.automaton.pairs.iter();
-        facts(
-            pairs
-                .filter(|(first, second)| has(&present, *first) && !has(&present, *second))
-                .map(|pair| &pair.0),
-        )
-    }
-
-    #[inline]
-    fn leave(&mut self, place: u64, banned: Facts<W>) -> SearchResult<Option<Accepting<W>>> {
-        if self.roots.get(self.roots.len - 2)?.0 != place {
-            return Ok(None);
+    #[inline(always)]
+    fn push_root(&mut self, root: Root) -> SearchResult<()> {
+        let Root { first, entry, has_cycle } = std::mem::replace(&mut self.root, root);
+        if has_cycle {
+            self.marks.iter_mut().try_for_each(|word| self.earlier_marks.push(std::mem::take(word), []))?;
         }
-        let ((looped, facts), end) = (self.roots.pop()?, self.open.len);
-        self.roots.len -= 1;
+        self.roots.push(first << 1 | u64::from(has_cycle), words_of(entry))
+    }
+
+    /// The marks of the newest component are added to those of the one before it.
+    #[inline(always)]
+    fn pop_root(&mut self) -> SearchResult<()> {
+        let (word, entry) = self.roots.pop()?;
+        self.root = Root { first: word >> 1, entry: move_of(entry), has_cycle: word & 1 == 1 };
+        if self.root.has_cycle {
+            for word in self.marks.iter_mut().rev() {
+                *word |= self.earlier_marks.pop()?.0;
+            }
+        }
+        Ok(())
+    }
+
+    /// A link to an open pair makes one component of all those from that pair's on. Says whether that is accepted.
+    fn merge(&mut self, place: u64, by: Move) -> SearchResult<bool> {
+        self.product.mark(by, &mut self.marks)?;
+        while self.root.first > place {
+            self.product.mark(self.root.entry, &mut self.marks)?;
+            self.pop_root()?;
+        }
+        self.root.has_cycle = true;
+        if self.marks.iter().zip(&self.refused).all(|(now, before)| now == before) {
+            return Ok(false);
+        }
+        self.refused.copy_from_slice(&self.marks);
+        Ok(self.product.automaton.acceptance.accepts(&self.marks))
+    }
+
+    /// Closes the newest component.
+    fn leave(&mut self, banned: &[u64]) -> SearchResult<bool> {
+        let (acceptance, members) = (&self.product.automaton.acceptance, self.root.first..self.open.len);
         // Only strong fairness stands in the way. A smaller cycle may avoid the states that ask for it.
-        let again = looped == 1 && self.has_required(facts);
-        for at in place..end {
+        let again = self.root.has_cycle && acceptance.pair_count() > 0 && acceptance.has_required(&self.marks);
+        let more = again.then(|| acceptance.banned(&self.marks));
+        self.marks.iter_mut().for_each(|word| *word = 0);
+        self.pop_root()?;
+        for at in members.clone() {
             let pair = self.open.get(at)?.0;
-            self.cells.set(pair, if again { REACHED } else { CLEARED })?;
+            self.places.set(pair - self.span.start, 0)?;
+            if !again {
+                self.findings.raise(pair, CLEARED)?;
+            }
         }
-        if again {
-            let banned = union(banned, self.unanswered(facts));
-            for at in place..end {
+        if let Some(mut more) = more {
+            more.iter_mut().zip(banned).for_each(|(word, before)| *word |= before);
+            for at in members.clone() {
                 let pair = self.open.get(at)?.0;
-                if let found @ Some(_) = self.walk(pair, banned)? {
-                    return Ok(found);
+                if self.walk(pair, &more)? {
+                    return Ok(true);
                 }
             }
         }
-        self.open.len = place;
-        Ok(None)
-    }
-
-    /// The shortest way into the accepting set, and from there the shortest ways from fact to fact and back.
-    fn lasso(&mut self, found: &Accepting<W>) -> SearchResult<Path> {
-        let (space, start) = (self.space.part(3), self.product.start);
-        let (mut starts, mut entry) = (Stack::new(space.part(1), self.product.graph.initial_end)?, None);
-        for node in 0..self.product.graph.initial_end {
-            if self.product.graph.is_initial(node)? {
-                starts.push(start + node, [])?;
-                if entry.is_none() && self.is_inside(found, start + node)? {
-                    entry = Some((start + node, Vec::new()));
-                }
-            }
-        }
-        let entry = match entry {
-            None => self.way(found, &mut starts, |_| Some(true))?,
-            entry => entry,
-        };
-        let (first, mut moves) = entry.expect("an open pair can be reached");
-        let (loop_from, home) = (moves.len(), moves.last().map_or(first, |last| last.to));
-        let pairs = &self.product.automaton.pairs;
-        let banned: Facts<W> =
-            facts(pairs.iter().filter(|pair| !has(&found.facts, pair.1)).map(|pair| &pair.0));
-        let (mut at, mut present) = (home, [0; W]);
-        loop {
-            let answers = facts(pairs.iter().filter(|pair| has(&present, pair.0)).map(|pair| &pair.1));
-            let missing = minus(union(self.required, answers), present);
-            if missing == [0; W] && at == home && moves.len() > loop_from {
-                break;
-            }
-            starts.len = 0;
-            starts.push(at, [])?;
-            let ends = |link: &Link<W>| {
-                if missing == [0; W] { link.to == home } else { intersects(link.facts, missing) }
-            };
-            let allowed = |link: &Link<W>| link.cyclic && !intersects(link.facts, banned);
-            let way = self.way(found, &mut starts, |link| allowed(link).then(|| ends(link)))?;
-            for step in way.expect("an accepting set is strongly connected").1 {
-                self.product.links(at, &mut self.out)?;
-                (at, present) = (step.to, union(present, self.out[step.tag as usize].facts));
-                moves.push(step);
-            }
-        }
-        let (mut steps, mut at) = (Vec::new(), first);
-        for step in moves {
-            self.product.links(std::mem::replace(&mut at, step.to), &mut self.out)?;
-            let edge = self.out[step.tag as usize].edge;
-            steps.push(((edge != STUTTER).then_some(edge), self.product.node(step.to)));
-        }
-        Ok(Path { start: self.product.node(first), steps, loop_from: Some(loop_from) })
-    }
-
-    fn is_inside(&mut self, found: &Accepting<W>, pair: u64) -> SearchResult<bool> {
-        Ok(self.cells.get(pair)? == OPEN && self.places.get(pair)? >= found.first)
-    }
-
-    /// A way that may cut across other pairs, but ends inside the accepting set, where the next can begin.
-    /// `judge` says of a link whether it may be taken, and if so whether it may be the last.
-    fn way(
-        &mut self,
-        found: &Accepting<W>,
-        starts: &mut Stack<0>,
-        judge: impl Fn(&Link<W>) -> Option<bool>,
-    ) -> SearchResult<Option<(u64, Vec<Hop>)>> {
-        let mut links = Vec::new();
-        shortest_path(self.space.part(3).part(15), self.product.pairs, starts, |pair, moves| {
-            self.product.links(pair, &mut links)?;
-            for (link, tag) in links.iter().zip(0..) {
-                if let Some(last) = judge(link) {
-                    moves.push(Hop { to: link.to, tag, ends: last && self.is_inside(found, link.to)? });
-                }
-            }
-            Ok(())
-        })
+        self.open.len = members.start;
+        Ok(false)
     }
 }

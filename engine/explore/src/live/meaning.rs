@@ -1,25 +1,22 @@
-//! What a formula means, by its definition: for one step, and for a behaviour that ends in a loop.
+//! What a formula means, by its definition, of a behaviour that ends in a loop.
 
-use super::automaton::fairness_formula;
-use crate::temporal::Formula;
+use crate::temporal::{Fairness, Formula};
 
 /// The atoms of a state, and those of the step that leaves it.
 pub(crate) type Letter = (Vec<u64>, Vec<u64>);
 
-/// Of a formula without temporal operators, or of any formula on the behaviour that repeats one step.
-pub(super) fn holds_of_step(formula: &Formula, state: &[u64], step: &[u64]) -> bool {
-    let bit = |words: &[u64], atom: u32| words[atom as usize / 64] >> (atom % 64) & 1 == 1;
-    let holds = |part| holds_of_step(part, state, step);
-    match formula {
-        Formula::Constant(truth) => *truth,
-        Formula::State(atom) => bit(state, *atom),
-        Formula::Step(atom) => bit(step, *atom),
-        Formula::Fair(fairness) => !bit(state, fairness.enabled) || bit(step, fairness.taken),
-        Formula::Not(inner) => !holds(inner),
-        Formula::And(parts) => parts.iter().all(holds),
-        Formula::Or(parts) => parts.iter().any(holds),
-        Formula::Always(inner) | Formula::Eventually(inner) => holds(inner),
+pub(super) fn fairness_formula(fairness: Fairness) -> Formula {
+    let often = |test| Formula::Always(Formula::Eventually(Box::new(test)).into());
+    let (enabled, taken) = (Formula::State(fairness.enabled), Formula::Step(fairness.taken));
+    if fairness.strong {
+        Formula::Or(vec![Formula::Not(often(enabled).into()), often(taken)])
+    } else {
+        often(Formula::Or(vec![Formula::Not(enabled.into()), taken]))
     }
+}
+
+fn bit(words: &[u64], atom: u32) -> bool {
+    words[atom as usize / 64] >> (atom % 64) & 1 == 1
 }
 
 /// The truth at each place of the behaviour in which `letters[loop_from..]` repeats for ever.
@@ -44,6 +41,8 @@ pub(super) fn along_lasso(formula: &Formula, letters: &[Letter], loop_from: usiz
             }
             truths
         }
-        atom => letters.iter().map(|(state, step)| holds_of_step(atom, state, step)).collect(),
+        Formula::Constant(truth) => vec![*truth; letters.len()],
+        Formula::State(atom) => letters.iter().map(|(state, _)| bit(state, *atom)).collect(),
+        Formula::Step(atom) => letters.iter().map(|(_, step)| bit(step, *atom)).collect(),
     }
 }

@@ -1,28 +1,57 @@
 //! Liveness: the search for a fair behaviour that violates a property. `docs/liveness.md` has the method.
 
+mod acceptance;
 mod automaton;
+mod condition;
 mod cycles;
+mod findings;
 mod meaning;
+mod normal;
 mod product;
+mod quotient;
+mod spans;
+mod sweep;
+mod tableau;
+mod threads;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use trawl_storage::{in_parallel, lock};
+use trawl_storage::lock;
 
-use self::automaton::{Automaton, MOST_FACTS};
-use self::cycles::{Cycles, Lasso};
+use self::automaton::Automaton;
+use self::findings::Findings;
 pub(crate) use self::meaning::Letter;
-use self::product::Product;
+use self::normal::{Formulas, Id};
+use self::product::shift_of;
+use self::spans::Lasso;
+use self::sweep::Task;
+use self::threads::on_each;
 use crate::error::{Error, Halt, SearchResult};
-use crate::graph::{Graph, Workspace};
+use crate::graph::{Graph, Layout, Workspace};
 use crate::temporal::{Formula, Liveness};
+
+/// Checkpoints number the searches from here. Lower numbers are those of format 1, whose searches were others.
+const FIRST_TASK: u32 = 1 << 31;
+/// Automata are kept between runs for this many conjuncts in all.
+const KEPT_CONJUNCTS: usize = 1 << 12;
+
+/// One way in which a property can be violated. Without a property, one kind of fair behaviour.
+struct Case {
+    property: Option<usize>,
+    /// Beside those that all cases have.
+    conjuncts: Vec<Id>,
+    automaton: Option<Automaton>,
+}
 
 /// The searches that decide a model's properties.
 pub(crate) struct Checks<'a> {
     liveness: &'a Liveness,
-    /// In the order of their properties. Those without one look for any fair behaviour, and come last.
-    tasks: Vec<(Option<usize>, Automaton)>,
+    formulas: Formulas,
+    /// The conjuncts of the specification that need no states.
+    recurrences: Vec<Id>,
+    /// In the order of their properties. Those without one come last.
+    cases: Vec<Case>,
 }
 
 pub(crate) enum LivenessResult {
@@ -32,39 +61,52 @@ pub(crate) enum LivenessResult {
     Violated(usize, Lasso),
 }
 
+impl LivenessResult {
+    pub const VACUOUS: &'static str = "no behaviour satisfies the specification's fairness, so every liveness property \
+        holds vacuously; a constraint may have cut off the steps that fairness asks for";
+}
+
 impl<'a> Checks<'a> {
-    pub fn new(liveness: &'a Liveness) -> Result<Self, Error> {
-        let mut checks = Self { liveness, tasks: Vec::new() };
-        let fairness = (!checks.matched_by(None).is_empty()).then_some(None);
+    pub fn new(liveness: &'a Liveness) -> Self {
+        let (state, step) = Layout::new(liveness.state_atoms, liveness.step_atoms).words();
+        let mut formulas = Formulas::new(state.len(), step.len());
+        let assumed = formulas.add(&specification(liveness), true);
+        let (recurrences, rest): (Vec<_>, Vec<_>) =
+            formulas.parts(assumed, true).into_iter().partition(|each| formulas.recurrence(*each).is_some());
+        let mut checks = Self { liveness, formulas, recurrences, cases: Vec::new() };
+        let (fairness, mut kept) = (checks.assumes().then_some(None), 0);
         for property in (0..liveness.properties.len()).map(Some).chain(fairness) {
-            let name = || property.map_or("the specification", |at| &liveness.properties[at].name).to_owned();
-            let automata =
-                Automaton::all(checks.matched_by(property)).ok_or_else(|| Error::FormulaTooLarge(name()))?;
-            checks.tasks.extend(automata.into_iter().map(|automaton| (property, automaton)));
+            let violated = property.map(|at| checks.formulas.add(&liveness.properties[at].formula, false));
+            let both = checks.formulas.junction(true, rest.iter().copied().chain(violated).collect());
+            for case in checks.formulas.cases(both) {
+                let conjuncts = case.iter().flat_map(|each| checks.formulas.parts(*each, true)).collect();
+                let mut case = Case { property, conjuncts, automaton: None };
+                kept += 1 + case.conjuncts.len() + checks.recurrences.len();
+                if kept <= KEPT_CONJUNCTS {
+                    case.automaton = Automaton::whole(&checks.formulas, &checks.conjuncts(&case));
+                }
+                checks.cases.push(case);
+            }
         }
-        Ok(checks)
+        checks
     }
 
     pub fn name(&self, property: usize) -> &str {
         &self.liveness.properties[property].name
     }
 
-    /// What a fair behaviour that violates the property satisfies.
-    fn matched_by(&self, property: Option<usize>) -> Vec<Formula> {
-        let Liveness { fairness, assumed, properties, .. } = self.liveness;
-        let violated = property.map(|at| Formula::Not(properties[at].formula.clone().into()));
-        violated
-            .into_iter()
-            .chain(assumed.iter().cloned())
-            .chain(fairness.iter().copied().map(Formula::Fair))
-            .collect()
+    fn assumes(&self) -> bool {
+        !(self.liveness.fairness.is_empty() && self.liveness.assumed.is_empty())
+    }
+
+    fn conjuncts(&self, case: &Case) -> Vec<Id> {
+        [&case.conjuncts[..], &self.recurrences].concat()
     }
 
     /// Whether a behaviour is fair and violates the property, by the formulas themselves.
     pub fn confirms(&self, property: usize, letters: &[Letter], loop_from: usize) -> bool {
-        self.matched_by(Some(property))
-            .iter()
-            .all(|formula| meaning::along_lasso(formula, letters, loop_from)[0])
+        let holds = |formula| meaning::along_lasso(formula, letters, loop_from)[0];
+        !holds(&self.liveness.properties[property].formula) && holds(&specification(self.liveness))
     }
 
     /// Reports the first property that is violated. A graph that is not `complete` is never found vacuous.
@@ -75,14 +117,22 @@ impl<'a> Checks<'a> {
         threads: usize,
         complete: bool,
     ) -> SearchResult<LivenessResult> {
-        let count = self.tasks.partition_point(|(property, _)| complete || property.is_some());
+        if graph.nodes == 0 {
+            return Ok(LivenessResult::Holds);
+        }
+        space.env.analysis().inspect(|analysis| lock(analysis).cells.retain(|task, _| *task >= FIRST_TASK));
+        let count = self.cases.partition_point(|case| complete || case.property.is_some());
         let (next, first) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
-        let work = |graph: &mut Graph<'_>, space: Workspace<'_>| {
-            while let Some(task) = Some(next.fetch_add(1, Relaxed)).filter(|task| *task < count) {
-                match self.search(task, graph, space, &|| task < first.load(Relaxed)) {
-                    Ok(Some(path)) => {
-                        first.fetch_min(task, Relaxed);
-                        return Ok(Some((task, path)));
+        // Where there are searches enough, a thread for each wastes nothing. None of them should have to page.
+        let has_room = graph.is_in_memory() && space.memory / threads > 64 * graph.nodes as usize;
+        let (abreast, threads) = if has_room && count > 2 * threads { (threads, 1) } else { (1, threads) };
+        let space = Workspace { memory: space.memory / abreast, ..space };
+        let work = |graph: &mut Graph<'_>| {
+            while let Some(at) = Some(next.fetch_add(1, Relaxed)).filter(|at| *at < count.min(first.load(Relaxed))) {
+                match self.search(at, graph, space, threads, &|| at < first.load(Relaxed)) {
+                    Ok(Some(lasso)) => {
+                        first.fetch_min(at, Relaxed);
+                        return Ok(Some((at, lasso)));
                     }
                     Ok(None) => {}
                     Err(Halt::Decided) => break,
@@ -91,56 +141,66 @@ impl<'a> Checks<'a> {
             }
             Ok(None)
         };
-        // Threads split the memory, which is worth it only while none of them has to page.
-        let threads = threads
-            .min(count)
-            .min(1 + (graph.edges >> 14) as usize)
-            .min(space.memory / (64 * graph.nodes as usize + 1));
-        let found = if threads > 1 && graph.share().is_some() {
-            let space = Workspace { memory: space.memory / threads, ..space };
-            let found = in_parallel(threads, || {
-                Ok::<_, Halt>(graph.share().map(|mut graph| work(&mut graph, space)))
-            })?;
-            let (found, halts): (Vec<_>, Vec<_>) = found.into_iter().flatten().partition(Result::is_ok);
-            let worst =
-                halts.into_iter().filter_map(Result::err).max_by_key(|halt| matches!(halt, Halt::Failed(_)));
-            worst.map_or(Ok(()), Err)?;
-            found.into_iter().flatten().flatten().min_by_key(|(task, _)| *task)
-        } else {
-            work(graph, space)?
+        let found = match abreast {
+            1 => work(graph)?,
+            _ => {
+                let found = on_each(graph.views(abreast)?, |mut view| work(&mut view))?;
+                found.into_iter().flatten().min_by_key(|(at, _)| *at)
+            }
         };
-        let assumes = !self.matched_by(None).is_empty();
-        Ok(match found.map(|(task, path)| (self.tasks[task].0, path)) {
-            Some((Some(property), path)) => LivenessResult::Violated(property, path),
-            None if complete && assumes && graph.nodes > 0 => LivenessResult::Vacuous,
+        Ok(match found.map(|(at, lasso)| (self.cases[at].property, lasso)) {
+            Some((Some(property), lasso)) => LivenessResult::Violated(property, lasso),
+            None if complete && self.assumes() => LivenessResult::Vacuous,
             _ => LivenessResult::Holds,
         })
     }
 
     fn search(
         &self,
-        task: usize,
+        at: usize,
         graph: &mut Graph<'_>,
-        space: Workspace<'_>,
-        wanted: &dyn Fn() -> bool,
+        mut space: Workspace<'_>,
+        threads: usize,
+        wanted: &(dyn Fn() -> bool + Sync),
     ) -> SearchResult<Option<Lasso>> {
-        let ((property, automaton), analysis, task) = (&self.tasks[task], space.env.analysis(), task as u32);
-        if analysis.is_some_and(|analysis| lock(analysis).passed.contains(&task)) {
+        let (case, env, number) = (&self.cases[at], space.env, FIRST_TASK + at as u32);
+        if env.analysis().is_some_and(|analysis| lock(analysis).passed.contains(&number)) {
             return Ok(None);
         }
-        let wants_lasso = property.is_some();
-        let path = match automaton.facts.len() {
-            ..=64 => Cycles::<1>::new(Product::new(graph, automaton), space, task, wanted)?.find(wants_lasso),
-            65..=256 => {
-                Cycles::<4>::new(Product::new(graph, automaton), space, task, wanted)?.find(wants_lasso)
+        let mut built = None;
+        if case.automaton.is_none() {
+            built = Automaton::whole(&self.formulas, &self.conjuncts(case));
+            if built.is_none() {
+                space = space.part(8);
+                built = Automaton::for_graph(&self.formulas, &self.conjuncts(case), graph, space)?;
             }
-            _ => Cycles::<{ MOST_FACTS / 64 }>::new(Product::new(graph, automaton), space, task, wanted)?
-                .find(wants_lasso),
-        }?;
-        if let Some(mut analysis) = analysis.filter(|_| path.is_none()).map(lock) {
-            analysis.passed.insert(task);
-            analysis.cells.remove(&task);
         }
-        Ok(path)
+        let Some(automaton) = case.automaton.as_ref().or(built.as_ref()) else {
+            // A warning is not worth failing for, so a fair behaviour is taken to exist.
+            let too_large = Error::FormulaTooLarge(case.property.map_or("", |at| self.name(at)).to_owned());
+            return if case.property.is_some() { Err(too_large.into()) } else { Ok(Some(Err(too_large))) };
+        };
+        let findings = &Findings::new(space.part(8), graph.nodes, graph.nodes << shift_of(automaton))?;
+        findings.restore(env, number)?;
+        space.memory -= findings.bytes;
+        let threads = if findings.is_in_memory() { threads } else { 1 };
+        let task = Task { number, automaton, findings, space, threads, wanted };
+        let found = spans::find(task, graph, case.property.is_some());
+        match (&found, env.analysis()) {
+            (Err(Halt::Interrupted), _) => task.save()?,
+            (Ok(None), Some(analysis)) => {
+                let mut analysis = lock(analysis);
+                analysis.passed.insert(number);
+                analysis.cells.remove(&number);
+            }
+            _ => {}
+        }
+        found
     }
+}
+
+/// What a fair behaviour satisfies.
+fn specification(liveness: &Liveness) -> Formula {
+    let fairness = liveness.fairness.iter().copied().map(Formula::Fair);
+    Formula::And(liveness.assumed.iter().cloned().chain(fairness).collect())
 }

@@ -155,11 +155,12 @@ fn random_fairness(random: &mut Rng) -> Fairness {
 }
 
 fn random_formula(random: &mut Rng, depth: u32) -> Formula {
-    let kind = if depth == 0 { 0 } else { random.u32(..12) };
+    let kind = if depth == 0 { 12 * (random.u32(..4) / 3) } else { random.u32(..12) };
     let (fairness, atom) = (random_fairness(random), State(random.u32(..4)));
     let mut inner = || random_formula(random, depth - 1);
     match kind {
         0 => atom,
+        12 => Step(fairness.taken),
         1 => Fair(fairness),
         2 => Always(Eventually(Step(fairness.taken).into()).into()),
         3 => Always(Or(vec![Not(atom.into()), Eventually(inner().into())]).into()),
@@ -211,6 +212,11 @@ pub fn paged() -> Tuning {
     Tuning { analysis_bytes: Some(100), chunk_states: Some(2), buffer_bytes: Some(256), ..Tuning::default() }
 }
 
+/// Has a few states searched by all threads.
+fn roomy() -> Tuning {
+    Tuning { analysis_bytes: Some(1 << 24), ..Tuning::default() }
+}
+
 fn lenient(toy: &Toy, workers: usize, tuning: Tuning) -> Options {
     Options { check_deadlock: false, early_liveness: false, ..options(toy, workers, tuning) }
 }
@@ -239,7 +245,7 @@ fn random_graphs_and_formulas_agree_with_a_naive_checker() {
             |property| satisfiable(&edges, &initial, &liveness.fairness, &violation(liveness, property));
         let expected = (0..liveness.properties.len()).find(|at| matches(Some(*at)));
         let vacuous = expected.is_none() && !matches(None);
-        for tuning in [Tuning::default(), paged()] {
+        for tuning in [roomy(), paged()] {
             let outcome = run(&toy, &lenient(&toy, 2, tuning));
             assert_eq!(violated(&toy, &outcome.ending), expected, "seed {seed}");
             assert_eq!(matches!(outcome.progress.notices[..], [Notice::Warning(_)]), vacuous, "seed {seed}");
@@ -258,6 +264,7 @@ fn larger_graphs_give_one_verdict_however_they_are_cut_up() {
         let mut random = Rng::with_seed(seed);
         let toy = with_random_liveness(random_toy(&mut random, 400), &mut random);
         let expected = violated(&toy, &run(&toy, &lenient(&toy, 1, Tuning::default())).ending);
+        assert_eq!(violated(&toy, &run(&toy, &lenient(&toy, 4, roomy())).ending), expected, "seed {seed}");
         let tuning = Tuning { analysis_bytes: Some(3000), table_states: Some(100), ..cramped(Some(true)) };
         let (outcome, _) =
             run_in_pieces(&toy, seed, 1500, |random| lenient(&toy, random.usize(1..3), tuning));
@@ -321,10 +328,10 @@ fn an_early_check_finds_a_violation_in_an_endless_graph() {
 
 #[test]
 fn a_crash_in_any_phase_changes_no_verdict() {
-    for loops in [false, true] {
+    for (loops, workers) in [(false, 1), (true, 1), (false, 2), (true, 2)] {
         let toy = arriving(9, 8, loops);
         let tuning = Tuning { analysis_bytes: Some(1500), checkpoint_states: Some(25), ..paged() };
-        let (options, whole) = (lenient(&toy, 1, tuning), FakeDisk::new());
+        let (options, whole) = (lenient(&toy, workers, tuning), FakeDisk::new());
         search(&toy, &RunDir::on(whole.clone()), &options, Hooks::default()).unwrap();
         let (changes, mut in_analysis) = (whole.state().changes, 0);
         for change in (1..changes).step_by(3) {
@@ -357,16 +364,75 @@ fn the_analysis_of_a_long_run_begins_with_a_checkpoint() {
 }
 
 #[test]
-fn many_fairness_conditions_are_no_tableau_but_a_huge_one_is_refused() {
+fn thousands_of_fairness_conditions_are_no_tableau() {
     let mut toy = arriving(5, 3, true);
     let idle =
-        (2..64).flat_map(|atom| [false, true].map(|strong| Fairness { strong, enabled: atom, taken: atom }));
+        (2..3000).flat_map(|atom| [false, true].map(|strong| Fairness { strong, enabled: atom, taken: atom }));
     let liveness = toy.liveness.as_mut().unwrap();
-    (liveness.state_atoms, liveness.step_atoms) = (130, 70);
+    (liveness.state_atoms, liveness.step_atoms) = (3000, 3000);
     liveness.fairness.extend(idle);
     assert!(matches!(run(&toy, &lenient(&toy, 1, Tuning::default())).ending, Ending::Liveness { .. }));
-    toy.liveness.as_mut().unwrap().assumed = (0..40).map(|atom| Eventually(State(atom).into())).collect();
-    assert!(matches!(run_in(&scratch(), &toy, &Options::default()), Err(Error::FormulaTooLarge(_))));
+}
+
+/// Hides a formula among conjuncts that say nothing, but whose whole tableau is huge.
+fn padded(toy: Toy) -> Toy {
+    let Toy { state_atoms, mut liveness, .. } = toy;
+    let all = liveness.as_mut().unwrap();
+    all.assumed.extend((4..44).map(|atom| Eventually(State(atom).into())));
+    all.state_atoms = 44;
+    Toy { state_atoms: Box::new(move |state| state_atoms(state) | ((1 << 40) - 1) << 4), liveness, ..toy }
+}
+
+#[test]
+fn a_tableau_that_is_built_for_the_graph_gives_the_same_verdicts() {
+    for seed in 0..600 {
+        let mut random = Rng::with_seed(seed);
+        let toy = with_random_liveness(random_toy(&mut random, 12), &mut random);
+        let expected = violated(&toy, &run(&toy, &lenient(&toy, 1, Tuning::default())).ending);
+        let (mut toy, tuning) = (padded(toy), [roomy(), paged()][seed as usize % 2]);
+        let ending = run(&toy, &lenient(&toy, 2, tuning)).ending;
+        toy.liveness.as_mut().unwrap().assumed.retain(|each| !matches!(each, Eventually(atom) if **atom >= State(4) && **atom < Step(0)));
+        assert_eq!(violated(&toy, &ending), expected, "seed {seed}");
+    }
+}
+
+#[test]
+fn many_conjuncts_do_not_multiply() {
+    // Nothing but the assumptions makes the counter go on, so each of them is needed.
+    let leads_to = |at| Always(Or(vec![Not(State(at).into()), Eventually(State(at + 1).into())]).into());
+    for left_out in [None, Some(37)] {
+        let mut toy = Toy { state_atoms: Box::new(|state| 1 << state), ..arriving(60, 1, false) };
+        let liveness = toy.liveness.as_mut().unwrap();
+        (liveness.state_atoms, liveness.fairness) = (60, Vec::new());
+        liveness.assumed = (0..59).filter(|at| Some(*at) != left_out).map(leads_to).collect();
+        liveness.properties[0].formula = Eventually(State(59).into());
+        let stuck_at = match run(&toy, &lenient(&toy, 1, Tuning::default())).ending {
+            Ending::Liveness { trace, .. } => toy.behaviour(&trace).pop(),
+            _ => None,
+        };
+        assert_eq!(stuck_at, left_out.map(u64::from));
+    }
+}
+
+#[test]
+fn an_automaton_that_outgrows_the_memory_is_refused() {
+    // The atoms can be met in any order, so any subset of them may be owed.
+    let next = Box::new(|state, action| Some((3 * state + action) % 729));
+    let mut toy = Toy { next, state_atoms: Box::new(|state| 1 << (state % 40)), ..arriving(1, 1, false) };
+    let liveness = toy.liveness.as_mut().unwrap();
+    (liveness.state_atoms, liveness.assumed) = (40, (1..40).map(|atom| Eventually(State(atom).into())).collect());
+    liveness.properties[0].formula = Constant(false);
+    assert!(matches!(run_in(&scratch(), &toy, &lenient(&toy, 1, roomy())), Err(Error::FormulaTooLarge(_))));
+}
+
+#[test]
+fn threads_share_the_spans_of_a_paged_graph() {
+    for loops in [false, true] {
+        let toy = arriving(200, 100, loops);
+        let tuning = Tuning { analysis_bytes: Some(60_000), ..Tuning::default() };
+        let ending = run(&toy, &lenient(&toy, 3, tuning)).ending;
+        assert_eq!(matches!(ending, Ending::Liveness { .. }), loops);
+    }
 }
 
 /// A fair counter up to `end`, of which the view keeps the parity. State atom 0 says that it is at `goal`.

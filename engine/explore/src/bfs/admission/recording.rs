@@ -51,14 +51,20 @@ impl<M: Model> Admission<'_, '_, M> {
         let fingerprint = worker.fingerprint(from).map_err(|fault| (fault, None))?;
         // For liveness every state can stutter, so a step that changes nothing adds nothing.
         let stutters = matches!(setup.goal, Goal::Liveness(_)) && !setup.needs.merges_states;
-        for to in batch.iter().filter(|to| to.admitted && !(stutters && to.fingerprint == fingerprint)) {
-            labels.label_step(worker, from, to.state).map_err(|fault| (fault, Some(*to)))?;
-            recorder.edge(Key::of(to.fingerprint), &labels.step);
+        labels.label_state(worker, from).map_err(|fault| (fault, None))?;
+        // Neither does a second way to the same state. This finds most of those.
+        let mut recent = [u32::MAX; 64];
+        for (to, at) in batch.iter().zip(0..).filter(|(to, _)| to.admitted) {
+            let before = std::mem::replace(&mut recent[to.fingerprint as usize % 64], at);
+            let repeats = batch.get(before as usize).is_some_and(|other| other.fingerprint == to.fingerprint);
+            if !(stutters && (repeats || to.fingerprint == fingerprint)) {
+                labels.label_step(worker, from, to.state).map_err(|fault| (fault, Some(*to)))?;
+                recorder.edge(Key::of(to.fingerprint), &labels.step);
+            }
         }
         if !is_last {
             return Ok(false);
         }
-        labels.label_state(worker, from).map_err(|fault| (fault, None))?;
         labels.label_step(worker, from, from).map_err(|fault| (fault, None))?;
         let is_initial = self.level == 2;
         let link = (is_initial || !setup.replays_exactly()).then_some(parent.link);
