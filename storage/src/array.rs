@@ -149,7 +149,19 @@ impl Pager {
         let sets = (allowance / WAYS / (page + size_of::<Frame>())).saturating_sub(1) | 1;
         let (memory, sets) = (Zeroed::new(sets * WAYS * page + PADDING)?, vec![Default::default(); sets]);
         let (last_set, used, file, file_bytes) = Default::default();
-        Ok(Self { files, shift, page, sets, last_set, memory, used, file, file_bytes, allowance, is_view: false })
+        Ok(Self {
+            files,
+            shift,
+            page,
+            sets,
+            last_set,
+            memory,
+            used,
+            file,
+            file_bytes,
+            allowance,
+            is_view: false,
+        })
     }
 
     /// Writes every changed page to the file, and gives the cache's memory back.

@@ -27,7 +27,9 @@ pub enum Error {
     Restore(String),
     #[error("state {0} of the behaviour had other successors when it was expanded again")]
     Diverged(u64),
-    #[error("the automaton for {0} does not fit in memory; split it into smaller formulas, or allow more memory")]
+    #[error(
+        "the automaton for {0} does not fit in memory; split it into smaller formulas, or allow more memory"
+    )]
     FormulaTooLarge(String),
     /// States that share a fingerprint on purpose differ in a way that matters to liveness.
     #[error("the VIEW cannot be used to check liveness: {0}; keep more of the state in the VIEW, or drop it")]

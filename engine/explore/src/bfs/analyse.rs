@@ -71,16 +71,19 @@ impl<'a, 'h, M: Model> Analyser<'a, 'h, M> {
         Ok(violation)
     }
 
-    /// Once the search is complete, or has been resumed after that.
+    /// Notes that the search is complete, so that a resumed run goes straight to the analysis.
+    pub fn begin(&self) {
+        let store = &self.search.states.store;
+        let (recorded, joined) = (store.graph.end(), GraphPosition::start(store));
+        self.search.analysis.get_or_init(|| Analysis { recorded, joined, ..Analysis::default() }.into());
+    }
+
+    /// After [`Self::begin`].
     pub fn check_whole(&mut self, worker: &mut M::Worker<'_>) -> SearchResult<Option<Violation>> {
         let (search, store) = (self.search, &self.search.states.store);
-        let joined = GraphPosition::start(store);
-        search
-            .analysis
-            .get_or_init(|| Analysis { recorded: store.graph.end(), joined, ..Analysis::default() }.into());
         search.states.seen_mut().discard()?;
         // The next chance is far off, and the last checkpoint keeps the seen set on disk. A short run has none.
-        if search.monitor.has_checkpoint() {
+        if search.monitor.has_checkpoint() && search.shard.is_none() {
             search.checkpoint_alone()?;
         }
         let memory = store.plan().table + store.plan().sort;

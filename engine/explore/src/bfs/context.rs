@@ -34,6 +34,9 @@ pub(super) struct Search<'h, M: Model> {
     pub shard: Option<Shard>,
     /// Present once the search is complete and its graph is being analysed.
     pub analysis: OnceLock<Mutex<Analysis>>,
+    /// The number of the checkpoint that all hosts took then. Only host 0 has anything to add to it, so its
+    /// later ones keep that number, and any of them goes with the others' parts.
+    pub last_of_all: OnceLock<u64>,
     pub observer: Option<Mutex<&'h mut (dyn Observer + Send)>>,
     /// The model's snapshot in the last checkpoint, if there is one.
     pub last_snapshot: Mutex<Option<Vec<u8>>>,
@@ -94,17 +97,16 @@ impl<M: Model> Search<'_, M> {
         self.findings.can_checkpoint(self.setup.needs.lockstep) && !(has_error && has_changed())
     }
 
-    /// Takes a checkpoint that needs no other host. One of several hosts takes none alone.
+    /// Takes a checkpoint that needs no other host. One of several hosts can do so only while it analyses the graph.
     pub fn checkpoint_alone(&self) -> SearchResult<()> {
-        if self.shard.is_some() || !self.can_checkpoint() {
-            return Ok(());
-        }
-        self.writer.submit(Job::Commit(self.begin_checkpoint(0)?))?;
+        let number = if self.shard.is_some() { self.last_of_all.get() } else { Some(&0) };
+        let Some(&number) = number.filter(|_| self.can_checkpoint()) else { return Ok(()) };
+        self.writer.submit(Job::Commit(self.begin_checkpoint(number)?))?;
         if self.setup.options.tuning.checkpoint_states.is_some() { self.writer.wait() } else { Ok(()) }
     }
 
     /// Notes the state of all parts. No other thread may be writing to a log that checkpoints cover. On several
-    /// hosts, all give the same `number`, and no other checkpoint has it.
+    /// hosts, all give the same `number`, which no earlier checkpoint of all has.
     pub fn begin_checkpoint(&self, number: u64) -> SearchResult<PendingCheckpoint> {
         self.writer.wait()?;
         let (mut stats, mut remaining) =

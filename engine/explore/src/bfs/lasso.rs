@@ -14,7 +14,7 @@ use super::trace::{Tracer, Waypoint};
 use super::view::Effort;
 use crate::error::{Error, FOREIGN, Halt, SearchResult};
 use crate::graph::{Graph, Path, identify};
-use crate::live::{Checks, Letter};
+use crate::live::{Checks, Letter, close_loop};
 use crate::model::{Model, Trace, TraceStep, Worker};
 use crate::outcome::Notice;
 use crate::pool::load_one;
@@ -77,7 +77,7 @@ impl<'a, 'h, M: Model, W: Worker<Fault = M::Fault>> Replay<'a, 'h, M, W> {
     /// The trace of a CTL formula's path.
     pub fn path(mut self) -> SearchResult<Trace> {
         self.first_lap(true)?;
-        Ok(self.close_loop())
+        Ok(self.into_trace())
     }
 
     /// The trace of a lasso that violates a property, which is checked on it by the formulas themselves.
@@ -100,7 +100,7 @@ impl<'a, 'h, M: Model, W: Worker<Fault = M::Fault>> Replay<'a, 'h, M, W> {
         } else if letters.is_none() {
             return Err(Error::Diverged(self.steps.len() as u64).into());
         }
-        Ok(self.close_loop())
+        Ok(self.into_trace())
     }
 
     /// Takes the whole route once, and returns the atoms of its steps unless the model failed to take one.
@@ -211,18 +211,10 @@ impl<'a, 'h, M: Model, W: Worker<Fault = M::Fault>> Replay<'a, 'h, M, W> {
         Ok(true)
     }
 
-    /// The last state is the one at `back` again. Starts the loop as early as it can.
-    fn close_loop(self) -> Trace {
-        let Self { mut steps, nodes, mut back, route, .. } = self;
-        let mut last = steps.len() - 1;
-        if route.loop_from.is_none() || back == last {
-            return Trace { steps, back_to: route.loop_from.map(|_| (back, None)) };
+    fn into_trace(self) -> Trace {
+        match self.route.loop_from {
+            Some(_) => close_loop(self.steps, &self.nodes, self.back),
+            None => Trace { steps: self.steps, back_to: None },
         }
-        while back > 0 && nodes[back - 1] == nodes[last - 1] && steps[back].action == steps[last].action {
-            (back, last) = (back - 1, last - 1);
-        }
-        let back_to = Some((back, steps[last].action));
-        steps.truncate(last);
-        Trace { steps, back_to }
     }
 }

@@ -111,6 +111,7 @@ pub(super) fn open<'h, M: Model>(
         analysis: stored
             .analysis
             .map_or_else(OnceLock::new, |analysis| OnceLock::from(Mutex::new(analysis.into()))),
+        last_of_all: OnceLock::new(),
         observer: hooks.observer.map(Mutex::new),
         last_snapshot: Mutex::new(is_resumed.then(|| stored.model_snapshot.clone())),
         setup,

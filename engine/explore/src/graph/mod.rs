@@ -51,7 +51,10 @@ fn read_bits(bytes: &[u8], len: usize, words: &mut [u64]) {
 }
 
 fn write_bits(bytes: &mut [u8], words: &[u64]) {
-    bytes.iter_mut().zip(words.iter().flat_map(|word| word.to_le_bytes())).for_each(|(out, byte)| *out = byte);
+    bytes
+        .iter_mut()
+        .zip(words.iter().flat_map(|word| word.to_le_bytes()))
+        .for_each(|(out, byte)| *out = byte);
 }
 
 impl Format {
@@ -160,7 +163,13 @@ impl Graph<'_> {
 
     /// A node's edges are those from `first_edge` up to the next node's first. `atoms` are its own and those of
     /// its stuttering step.
-    pub fn set_node(&mut self, node: u64, first_edge: u64, initial: bool, atoms: [&[u64]; 2]) -> SearchResult<()> {
+    pub fn set_node(
+        &mut self,
+        node: u64,
+        first_edge: u64,
+        initial: bool,
+        atoms: [&[u64]; 2],
+    ) -> SearchResult<()> {
         let (layout, head) = (self.format.layout, self.heads.at_mut(node)?);
         write_bits(&mut head[..HEAD], &[first_edge << 1 | u64::from(initial)]);
         write_bits(&mut head[HEAD..][..layout.state], atoms[0]);
@@ -182,7 +191,8 @@ impl Graph<'_> {
         nodes: &[(Vec<u32>, Vec<u64>)],
         initial: &BTreeSet<u64>,
     ) -> SearchResult<Self> {
-        let (layout, edges) = (Layout::new(state_atoms, 0), nodes.iter().map(|(_, targets)| targets.len() as u64));
+        let (layout, edges) =
+            (Layout::new(state_atoms, 0), nodes.iter().map(|(_, targets)| targets.len() as u64));
         let (mut graph, mut edge) = (Self::blank(layout, nodes.len() as u64, edges.sum())?, 0);
         for ((atoms, targets), number) in nodes.iter().zip(0..) {
             let mut state = layout.words().0;
@@ -235,7 +245,9 @@ impl Graph<'_> {
     pub fn views(&mut self, count: usize) -> SearchResult<Vec<Graph<'_>>> {
         let Self { nodes, edges, initial_end, format, .. } = *self;
         let arrays = self.heads.views(count)?.into_iter().zip(self.targets.views(count)?);
-        Ok(arrays.map(|(heads, targets)| Graph { nodes, edges, initial_end, format, heads, targets }).collect())
+        Ok(arrays
+            .map(|(heads, targets)| Graph { nodes, edges, initial_end, format, heads, targets })
+            .collect())
     }
 
     pub fn layout(&self) -> Layout {

@@ -34,7 +34,11 @@ pub(super) struct Acceptance {
 }
 
 impl Acceptance {
-    pub fn new(formulas: &Formulas, recurrences: impl Iterator<Item = Recurrence>, eventualities: usize) -> Self {
+    pub fn new(
+        formulas: &Formulas,
+        recurrences: impl Iterator<Item = Recurrence>,
+        eventualities: usize,
+    ) -> Self {
         let (label_words, mut allowed) = (formulas.label_words, Vec::new());
         let mut this = Self {
             words: 0,
@@ -73,7 +77,8 @@ impl Acceptance {
 
     fn fact(&mut self, any: Condition) -> Fact {
         let literals = any.literals.iter();
-        let masks = literals.flat_map(|each| [(each.word, each.set), (self.label_words + each.word, each.clear)]);
+        let masks =
+            literals.flat_map(|each| [(each.word, each.set), (self.label_words + each.word, each.clear)]);
         let mut masks: Vec<_> = masks.filter(|(_, mask)| *mask != 0).collect();
         for conjunction in any.parts {
             masks.push(bit(self.first_conjunction(), self.conjunctions.len()));

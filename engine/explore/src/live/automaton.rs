@@ -35,7 +35,11 @@ pub(super) struct Transition {
 enum Rows {
     ByState(Vec<Range<usize>>),
     /// By the class of the node too, which is that of its atoms under the mask.
-    ByClass { mask: Vec<u64>, classes: FxHashMap<Vec<u64>, usize>, rows: FxHashMap<(usize, u64), Range<usize>> },
+    ByClass {
+        mask: Vec<u64>,
+        classes: FxHashMap<Vec<u64>, usize>,
+        rows: FxHashMap<(usize, u64), Range<usize>>,
+    },
 }
 
 /// A behaviour matches if the automaton has a run on it, from state 0, whose cycle is accepted.
@@ -176,7 +180,7 @@ fn colour(reached: &BTreeSet<(usize, usize)>, states: usize, classes: usize) -> 
 
 /// For each state: its strongly connected component, or nothing if that puts some eventuality off for ever.
 fn accepting_components(states: &[Vec<Branch>]) -> Vec<Vec<usize>> {
-    let reach = |from| {
+    let reach = |from: usize| {
         let (mut reached, mut open) = (vec![false; states.len()], vec![from]);
         while let Some(state) = open.pop() {
             if !std::mem::replace(&mut reached[state], true) {
@@ -185,14 +189,19 @@ fn accepting_components(states: &[Vec<Branch>]) -> Vec<Vec<usize>> {
         }
         reached
     };
-    let reach: Vec<_> = (0..states.len()).map(reach).collect();
+    let reach: Vec<Vec<bool>> = (0..states.len()).map(reach).collect();
     let component = |state: usize| {
         let members: Vec<_> = (0..states.len()).filter(|to| reach[state][*to] && reach[*to][state]).collect();
-        let inner = members.iter().flat_map(|from| &states[*from]).filter(|branch| members.contains(&branch.to));
+        let inner =
+            members.iter().flat_map(|from| &states[*from]).filter(|branch| members.contains(&branch.to));
         let always_put_off = inner
             .map(|branch| branch.puts_off.clone())
             .reduce(|left, right| left.iter().zip(right).map(|(left, right)| left & right).collect());
-        if always_put_off.is_some_and(|bits| bits.iter().all(|word| *word == 0)) { members } else { Vec::new() }
+        if always_put_off.is_some_and(|bits| bits.iter().all(|word| *word == 0)) {
+            members
+        } else {
+            Vec::new()
+        }
     };
     (0..states.len()).map(component).collect()
 }

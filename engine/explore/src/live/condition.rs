@@ -64,7 +64,8 @@ impl Condition {
             let word = label[each.word] ^ flip;
             word & each.set | !word & each.clear != 0
         };
-        let is_decided = self.literals.iter().any(decides) || (!self.parts.is_empty() && self.part_decides(label));
+        let is_decided =
+            self.literals.iter().any(decides) || (!self.parts.is_empty() && self.part_decides(label));
         is_decided == self.is_any
     }
 

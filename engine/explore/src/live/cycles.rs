@@ -174,7 +174,8 @@ impl<'a> Cycles<'a> {
             self.links.push(to, words_of(by))?;
         }
         for at in 0..self.out.len() {
-            let Link { to, by, cyclic } = self.out[if self.is_reversed { at } else { self.out.len() - 1 - at }];
+            let Link { to, by, cyclic } =
+                self.out[if self.is_reversed { at } else { self.out.len() - 1 - at }];
             let is_inside = cyclic && to != pair && self.span.contains(&to);
             if !is_inside || self.findings.status(to)? == CLEARED || self.is_banned(by, banned)? {
                 continue;
@@ -241,7 +242,8 @@ impl<'a> Cycles<'a> {
     fn leave(&mut self, banned: &[u64]) -> SearchResult<bool> {
         let (acceptance, members) = (&self.product.automaton.acceptance, self.root.first..self.open.len);
         // Only strong fairness stands in the way. A smaller cycle may avoid the states that ask for it.
-        let again = self.root.has_cycle && acceptance.pair_count() > 0 && acceptance.has_required(&self.marks);
+        let again =
+            self.root.has_cycle && acceptance.pair_count() > 0 && acceptance.has_required(&self.marks);
         let more = again.then(|| acceptance.banned(&self.marks));
         self.marks.iter_mut().for_each(|word| *word = 0);
         self.pop_root()?;

@@ -13,6 +13,7 @@ mod spans;
 mod sweep;
 mod tableau;
 mod threads;
+mod trace;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -27,6 +28,7 @@ use self::product::shift_of;
 use self::spans::Lasso;
 use self::sweep::Task;
 use self::threads::on_each;
+pub(crate) use self::trace::close_loop;
 use crate::error::{Error, Halt, SearchResult};
 use crate::graph::{Graph, Layout, Workspace};
 use crate::temporal::{Formula, Liveness};
@@ -128,7 +130,9 @@ impl<'a> Checks<'a> {
         let (abreast, threads) = if has_room && count > 2 * threads { (threads, 1) } else { (1, threads) };
         let space = Workspace { memory: space.memory / abreast, ..space };
         let work = |graph: &mut Graph<'_>| {
-            while let Some(at) = Some(next.fetch_add(1, Relaxed)).filter(|at| *at < count.min(first.load(Relaxed))) {
+            while let Some(at) =
+                Some(next.fetch_add(1, Relaxed)).filter(|at| *at < count.min(first.load(Relaxed)))
+            {
                 match self.search(at, graph, space, threads, &|| at < first.load(Relaxed)) {
                     Ok(Some(lasso)) => {
                         first.fetch_min(at, Relaxed);

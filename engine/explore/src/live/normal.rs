@@ -75,7 +75,9 @@ impl Formulas {
         match formula {
             Formula::Constant(truth) => self.junction(*truth == holds, Vec::new()),
             Formula::State(atom) => self.intern(Normal::Literal(*atom as usize, holds)),
-            Formula::Step(atom) => self.intern(Normal::Literal(64 * self.state_words + *atom as usize, holds)),
+            Formula::Step(atom) => {
+                self.intern(Normal::Literal(64 * self.state_words + *atom as usize, holds))
+            }
             Formula::Fair(fairness) => self.add(&fairness_formula(*fairness), holds),
             Formula::Not(inner) => self.add(inner, !holds),
             Formula::And(parts) | Formula::Or(parts) => {

@@ -43,7 +43,8 @@ pub(super) fn find(task: Task<'_>, graph: &mut Graph<'_>, wants_lasso: bool) -> 
     let threads = (task.threads as u64).min(room).max(1);
     let share = spans.iter().map(length).sum::<u64>() / threads;
     let copies = |span| if length(span) > share { threads } else { 1 };
-    let jobs: Vec<_> = spans.iter().flat_map(|span| (0..copies(span)).map(move |copy| (span, copy))).collect();
+    let jobs: Vec<_> =
+        spans.iter().flat_map(|span| (0..copies(span)).map(move |copy| (span, copy))).collect();
 
     // The first span with a cycle is nearest to the initial states, so only the jobs before a find go on.
     let (next, needed) = (AtomicUsize::new(0), AtomicUsize::new(jobs.len()));
@@ -74,6 +75,9 @@ pub(super) fn find(task: Task<'_>, graph: &mut Graph<'_>, wants_lasso: bool) -> 
         }
     })?;
     let first = found.into_iter().flatten().min_by_key(|(at, _)| *at);
-    assert!(first.is_some() || needed.into_inner() == jobs.len(), "a cycle that one copy finds, the first does");
+    assert!(
+        first.is_some() || needed.into_inner() == jobs.len(),
+        "a cycle that one copy finds, the first does"
+    );
     Ok(first.map(|(_, lasso)| lasso))
 }

@@ -91,7 +91,12 @@ impl<'a> Tableau<'a> {
     }
 
     /// Works a branch out, unless it is contradictory, and adds its alternatives to `others`.
-    fn expand(&self, mut branch: Partial, label: Option<&[u64]>, others: &mut Vec<Partial>) -> Option<Partial> {
+    fn expand(
+        &self,
+        mut branch: Partial,
+        label: Option<&[u64]>,
+        others: &mut Vec<Partial>,
+    ) -> Option<Partial> {
         let formulas = self.formulas;
         let is_test = |id: &Id| !formulas.form(*id).is_temporal;
         let truth = |branch: &Partial, test: Id| {
@@ -148,7 +153,8 @@ impl<'a> Tableau<'a> {
                 (Normal::Or(parts), _) => {
                     let mut parts = parts.iter().filter(|part| !is_test(part));
                     let first = *parts.next().expect("a temporal disjunction has a temporal part");
-                    let with = |part: &Id| Partial { open: [&branch.open[..], &[*part]].concat(), ..branch.clone() };
+                    let with =
+                        |part: &Id| Partial { open: [&branch.open[..], &[*part]].concat(), ..branch.clone() };
                     others.extend(parts.map(with));
                     branch.open.push(first);
                 }

@@ -11,6 +11,7 @@ use trawl_budget::Shortage;
 use trawl_storage::lock;
 
 use super::run::Run;
+use super::subgraph::Subgraph;
 use crate::error::{Error, SearchResult};
 use crate::memory::{MemoryPlan, Meter};
 use crate::model::{Model, Successor, Trace, TraceStep, Worker};
@@ -21,6 +22,9 @@ use crate::stats::LocalStats;
 
 /// A table entry's bytes, with the table's slack and its copy while it grows.
 const ENTRY_BYTES: usize = 128;
+
+/// Liveness is checked before the end only once there are this many states.
+const FIRST_EARLY_CHECK: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 struct Visit {
@@ -54,6 +58,8 @@ struct Deepening<'a, M: Model> {
     children: Vec<Child>,
     meter: Meter,
     local: LocalStats,
+    /// The steps so far, if there is liveness to check.
+    subgraph: Option<Subgraph<'a, M>>,
     /// The first error of the pass, which a violation later in it would replace.
     error: Option<Ending<M::Fault>>,
 }
@@ -85,8 +91,10 @@ pub fn deepen<M: Model>(
         }
         report_now();
         let (path, children, local) = (Vec::new(), Vec::new(), LocalStats::new(model.actions()));
-        let mut search = Deepening { run, pass: 1, visits, path, children, meter, local, error: None };
-        let ending = search.passes(&mut worker, &starts, depth);
+        let subgraph = Subgraph::new(run);
+        let mut search =
+            Deepening { run, pass: 1, visits, path, children, meter, local, subgraph, error: None };
+        let ending = search.passes(&mut worker, &starts, depth).and_then(|ending| search.conclude(ending));
         lock(&run.stats).absorb(&mut search.local);
         match (ending, search.error) {
             (Ok(found @ (Ending::Fault { .. } | Ending::Deadlock { .. })), _) | (_, Some(found)) => Ok(found),
@@ -102,8 +110,27 @@ impl<M: Model> Deepening<'_, M> {
         starts: &[Vec<u8>],
         depth: u32,
     ) -> SearchResult<Ending<M::Fault>> {
-        let mut successors = Vec::new();
+        let (mut successors, mut checked) = (Vec::new(), 0);
+        for start in starts {
+            let Some(subgraph) = &mut self.subgraph else { break };
+            worker.truncate(0);
+            let state = load_one(worker, start, 1)?;
+            if let Err(fault) = subgraph.add_state(worker, state, true)? {
+                let steps = vec![TraceStep { state: start.clone(), action: None }];
+                return Ok(Ending::Fault { fault, trace: Trace { steps, back_to: None } });
+            }
+        }
         while self.pass < depth && self.error.is_none() {
+            // As in a breadth-first search, a small model reports a violation of safety first.
+            if let Some(subgraph) = &mut self.subgraph
+                && self.run.options.early_liveness
+                && subgraph.nodes() > FIRST_EARLY_CHECK.max(2 * checked)
+            {
+                checked = subgraph.nodes();
+                if let Some(ending) = subgraph.check(false)? {
+                    return Ok(ending);
+                }
+            }
             self.pass += 1;
             let known = self.visits.len();
             for start in starts {
@@ -118,6 +145,24 @@ impl<M: Model> Deepening<'_, M> {
             }
         }
         Ok(Ending::Bounded)
+    }
+
+    /// Checks liveness, if the search has found nothing else.
+    fn conclude(&mut self, ending: Ending<M::Fault>) -> SearchResult<Ending<M::Fault>> {
+        let (Some(subgraph), Ending::Complete | Ending::Bounded) = (&mut self.subgraph, &ending) else {
+            return Ok(ending);
+        };
+        let (is_complete, merges) =
+            (matches!(ending, Ending::Complete), self.run.model.needs().merges_states);
+        Ok(match subgraph.check(is_complete && !merges)? {
+            None if is_complete && merges => {
+                let text = "under a VIEW, a depth-first search can find a violation of liveness but cannot rule one \
+                            out; a breadth-first search can";
+                lock(&self.run.status).1.push(Notice::Warning(text.into()));
+                Ending::Bounded
+            }
+            found => found.unwrap_or(ending),
+        })
     }
 
     fn descend(&mut self, worker: &mut M::Worker<'_>, successors: &mut Vec<Successor>) -> Ended<M> {
@@ -216,13 +261,7 @@ impl<M: Model> Deepening<'_, M> {
             let mut must_check = !to.admitted;
             if let (true, Entry::Vacant(entry)) = (to.admitted, self.visits.entry(to.fingerprint)) {
                 if self.meter.used() >= run.memory.storage.table || self.meter.add(ENTRY_BYTES).is_err() {
-                    let text = format!(
-                        "the table of a depth-first search is full, so only behaviours of up to {} states were \
-                         all checked; a breadth-first search goes on on disk",
-                        pass - 1
-                    );
-                    lock(&run.status).1.push(Notice::Warning(text));
-                    return Some(Ending::Bounded);
+                    return Some(self.out_of_room());
                 }
                 entry.insert(Visit { depth: pass, pass });
                 lock(&run.stats).found(pass.into(), [(to.action as usize, 1)].into_iter());
@@ -240,8 +279,28 @@ impl<M: Model> Deepening<'_, M> {
             {
                 return ending;
             }
+            let subgraph = self.subgraph.as_mut().filter(|_| to.admitted);
+            match subgraph.map(|subgraph| subgraph.add_step(worker, [from, to.state], Some(to.action))) {
+                Some(Err(_)) => return Some(self.out_of_room()),
+                Some(Ok(Err(fault))) => {
+                    if let ending @ Some(_) = self.report_fault(worker, fault, Some(to)) {
+                        return ending;
+                    }
+                }
+                _ => {}
+            }
         }
         None
+    }
+
+    fn out_of_room(&self) -> Ending<M::Fault> {
+        let text = format!(
+            "the table of a depth-first search is full, so only behaviours of up to {} states were all checked; a \
+             breadth-first search goes on on disk",
+            self.pass - 1
+        );
+        lock(&self.run.status).1.push(Notice::Warning(text));
+        Ending::Bounded
     }
 
     /// The ending for a fault, unless it has to wait for the end of the pass.

@@ -10,6 +10,7 @@ use crossbeam_channel::{RecvTimeoutError, unbounded};
 use trawl_storage::lock;
 
 use crate::error::{Error, SearchResult};
+use crate::live::Checks;
 use crate::memory::MemoryPlan;
 use crate::model::{Fault, Model, Trace, TraceStep, Worker};
 use crate::options::Options;
@@ -22,6 +23,7 @@ pub(super) struct Run<'a, M> {
     pub model: &'a M,
     pub options: &'a Options,
     pub memory: MemoryPlan,
+    pub checks: Option<Checks<'a>>,
     pub stats: Mutex<SearchStats>,
     pub status: Mutex<(Phase, Vec<Notice>)>,
     began: Instant,
@@ -30,7 +32,8 @@ pub(super) struct Run<'a, M> {
 impl<'a, M: Model> Run<'a, M> {
     pub fn new(model: &'a M, options: &'a Options, memory: MemoryPlan) -> Self {
         let stats = Mutex::new(SearchStats::new(model.actions(), 0));
-        Self { model, options, memory, began: Instant::now(), stats, status: Mutex::default() }
+        let checks = model.liveness().map(Checks::new);
+        Self { model, options, memory, checks, began: Instant::now(), stats, status: Mutex::default() }
     }
 
     pub fn is_stopped(&self) -> bool {

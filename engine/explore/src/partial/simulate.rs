@@ -11,6 +11,7 @@ use trawl_storage::lock;
 
 use super::run::Run;
 use super::shorten::Shortener;
+use super::subgraph::Subgraph;
 use super::walker::{Choice, Stepped, Walker};
 use crate::error::{Error, Halt, SearchResult};
 use crate::memory::MemoryPlan;
@@ -55,7 +56,8 @@ struct Found<F> {
     ending: Ending<F>,
 }
 
-/// Takes random walks until one meets a fault. It ends with [`Ending::Bounded`] after the last.
+/// Takes random walks until one meets a fault, or has a lasso that violates a temporal property.
+/// It ends with [`Ending::Bounded`] after the last.
 pub fn simulate<M: Model>(
     model: &M,
     walks: Walks,
@@ -145,7 +147,7 @@ impl<M: Model> Simulation<'_, M> {
 
     fn work(&self, walker: &mut Walker<M::Worker<'_>>, starts: &[Vec<u8>]) -> SearchResult<()> {
         let (mut local, mut choices) = (LocalStats::new(self.run.model.actions()), Vec::new());
-        let mut outcome = Ok(());
+        let (mut outcome, mut subgraph) = (Ok(()), Subgraph::new(&self.run));
         while let walk = self.next.fetch_add(1, Relaxed)
             && self.is_wanted(walk)
         {
@@ -164,8 +166,12 @@ impl<M: Model> Simulation<'_, M> {
                 }
             };
             local.longest = local.longest.max(walker.length() as u64);
+            let walked = match walked {
+                Ok(None) => self.finish(walk, walker, subgraph.as_mut()),
+                ended => ended,
+            };
             match walked {
-                Ok(None) => self.on_walk.iter().for_each(|hook| hook(walk, &walker.trace())),
+                Ok(None) => {}
                 Ok(Some(ending)) => {
                     self.end.fetch_min(walk, Relaxed);
                     let mut found = lock(&self.found);
@@ -183,6 +189,22 @@ impl<M: Model> Simulation<'_, M> {
         walker.worker.truncate(0);
         lock(&self.run.stats).absorb(&mut local);
         outcome
+    }
+
+    /// Checks the liveness of a walk that has met no fault, and shows it to the caller if that holds too.
+    fn finish(
+        &self,
+        walk: u64,
+        walker: &mut Walker<M::Worker<'_>>,
+        subgraph: Option<&mut Subgraph<'_, M>>,
+    ) -> SearchResult<Option<Ending<M::Fault>>> {
+        if subgraph.is_none() && self.on_walk.is_none() {
+            return Ok(None);
+        }
+        let trace = walker.trace();
+        let ending = subgraph.map_or(Ok(None), |subgraph| subgraph.check_walk(&mut walker.worker, &trace))?;
+        self.on_walk.filter(|_| ending.is_none()).inspect(|hook| hook(walk, &trace));
+        Ok(ending)
     }
 
     fn is_wanted(&self, walk: u64) -> bool {

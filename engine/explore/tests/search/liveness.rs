@@ -7,7 +7,7 @@ use fastrand::Rng;
 use trawl_explore::Formula::{Always, And, Constant, Eventually, Fair, Not, Or, State, Step};
 use trawl_explore::{
     Ending, Error, Fairness, Formula, Hooks, Liveness, Notice, Options, Phase, Progress, Property, RunDir,
-    Trace, Tuning, search,
+    Trace, Tuning, Walks, deepen, search, simulate,
 };
 
 use crate::fake_disk::{Failing, FakeDisk};
@@ -155,12 +155,12 @@ fn random_fairness(random: &mut Rng) -> Fairness {
 }
 
 fn random_formula(random: &mut Rng, depth: u32) -> Formula {
-    let kind = if depth == 0 { 12 * (random.u32(..4) / 3) } else { random.u32(..12) };
+    let kind = if depth == 0 { 0 } else { random.u32(..13) };
     let (fairness, atom) = (random_fairness(random), State(random.u32(..4)));
     let mut inner = || random_formula(random, depth - 1);
     match kind {
         0 => atom,
-        12 => Step(fairness.taken),
+        12 => Eventually(Step(fairness.taken).into()),
         1 => Fair(fairness),
         2 => Always(Eventually(Step(fairness.taken).into()).into()),
         3 => Always(Or(vec![Not(atom.into()), Eventually(inner().into())]).into()),
@@ -233,7 +233,7 @@ fn violated(toy: &Toy, ending: &Ending<Bad>) -> Option<usize> {
 
 #[test]
 fn random_graphs_and_formulas_agree_with_a_naive_checker() {
-    let mut verdicts = [0; 3];
+    let (mut verdicts, mut missed) = ([0; 3], 0);
     for seed in 0..2000 {
         let mut random = Rng::with_seed(seed);
         let toy = with_random_liveness(random_toy(&mut random, 7), &mut random);
@@ -250,12 +250,22 @@ fn random_graphs_and_formulas_agree_with_a_naive_checker() {
             assert_eq!(violated(&toy, &outcome.ending), expected, "seed {seed}");
             assert_eq!(matches!(outcome.progress.notices[..], [Notice::Warning(_)]), vacuous, "seed {seed}");
         }
+        let options = lenient(&toy, 2, Tuning::default());
+        let deepened = deepen(&toy, 9, &options, None).unwrap();
+        assert_eq!(violated(&toy, &deepened.ending), expected, "seed {seed}");
+        assert_eq!(deepened.progress.notices.len(), usize::from(vacuous), "seed {seed}");
+        let walks = Walks { seed, depth: 40, count: Some(8), rejection_is_deadlock: false };
+        match simulate(&toy, walks, &options, None, None).unwrap().ending {
+            Ending::Bounded => missed += u32::from(expected.is_some()),
+            ending => assert!(violated(&toy, &ending) >= expected && expected.is_some(), "seed {seed}"),
+        }
         let early = Tuning { early_after: Some(Duration::ZERO), ..Tuning::default() };
         let outcome = run(&toy, &Options { early_liveness: true, ..lenient(&toy, 1, early) });
         assert_eq!(violated(&toy, &outcome.ending).is_some(), expected.is_some(), "seed {seed}");
         verdicts[usize::from(expected.is_none()) + usize::from(vacuous)] += 1;
     }
     assert!(verdicts.iter().all(|count| *count > 100), "{verdicts:?}");
+    assert!(missed < verdicts[0] / 10, "walks missed {missed} of {verdicts:?}");
 }
 
 #[test]
@@ -352,6 +362,31 @@ fn a_crash_in_any_phase_changes_no_verdict() {
 }
 
 #[test]
+fn a_cluster_resumes_its_analysis() {
+    for loops in [false, true] {
+        let (toy, dirs) = (arriving(9, 8, loops), dirs(2));
+        let options = lenient(&toy, 2, Tuning { checkpoint_states: Some(10), ..roomy() });
+        let checkpoints = |host: usize, all: &[Result<trawl_explore::Outcome<Bad>, Error>]| {
+            assert_eq!(violated(&toy, &all[host].as_ref().unwrap().ending), loops.then_some(0));
+            all[host].as_ref().unwrap().progress.checkpoints
+        };
+        let first = run_all(&toy, &dirs, &options, IMMORTAL);
+        let in_analysis = checkpoints(0, &first) - checkpoints(1, &first);
+        // The directories keep host 0's last checkpoint, as if it had been killed at the end.
+        let again = run_all(&toy, &dirs, &options, IMMORTAL);
+        assert!(in_analysis > 3 && checkpoints(1, &again) == 1);
+        assert!(checkpoints(0, &again) - 1 < in_analysis);
+    }
+}
+
+#[test]
+fn a_depth_first_search_under_a_view_gives_no_pass() {
+    let toy = counter(4, 4, Eventually(State(0).into()));
+    let outcome = deepen(&toy, 9, &lenient(&toy, 1, Tuning::default()), None).unwrap();
+    assert_eq!((outcome.ending, outcome.progress.notices.len()), (Ending::Bounded, 1));
+}
+
+#[test]
 fn the_analysis_of_a_long_run_begins_with_a_checkpoint() {
     let (toy, dir) = (arriving(9, 8, false), scratch());
     let options = Options { checkpoint_every: None, ..lenient(&toy, 1, Tuning::default()) };
@@ -366,8 +401,8 @@ fn the_analysis_of_a_long_run_begins_with_a_checkpoint() {
 #[test]
 fn thousands_of_fairness_conditions_are_no_tableau() {
     let mut toy = arriving(5, 3, true);
-    let idle =
-        (2..3000).flat_map(|atom| [false, true].map(|strong| Fairness { strong, enabled: atom, taken: atom }));
+    let idle = (2..3000)
+        .flat_map(|atom| [false, true].map(|strong| Fairness { strong, enabled: atom, taken: atom }));
     let liveness = toy.liveness.as_mut().unwrap();
     (liveness.state_atoms, liveness.step_atoms) = (3000, 3000);
     liveness.fairness.extend(idle);
@@ -391,7 +426,11 @@ fn a_tableau_that_is_built_for_the_graph_gives_the_same_verdicts() {
         let expected = violated(&toy, &run(&toy, &lenient(&toy, 1, Tuning::default())).ending);
         let (mut toy, tuning) = (padded(toy), [roomy(), paged()][seed as usize % 2]);
         let ending = run(&toy, &lenient(&toy, 2, tuning)).ending;
-        toy.liveness.as_mut().unwrap().assumed.retain(|each| !matches!(each, Eventually(atom) if **atom >= State(4) && **atom < Step(0)));
+        toy.liveness
+            .as_mut()
+            .unwrap()
+            .assumed
+            .retain(|each| !matches!(each, Eventually(atom) if **atom >= State(4) && **atom < Step(0)));
         assert_eq!(violated(&toy, &ending), expected, "seed {seed}");
     }
 }
@@ -420,7 +459,8 @@ fn an_automaton_that_outgrows_the_memory_is_refused() {
     let next = Box::new(|state, action| Some((3 * state + action) % 729));
     let mut toy = Toy { next, state_atoms: Box::new(|state| 1 << (state % 40)), ..arriving(1, 1, false) };
     let liveness = toy.liveness.as_mut().unwrap();
-    (liveness.state_atoms, liveness.assumed) = (40, (1..40).map(|atom| Eventually(State(atom).into())).collect());
+    (liveness.state_atoms, liveness.assumed) =
+        (40, (1..40).map(|atom| Eventually(State(atom).into())).collect());
     liveness.properties[0].formula = Constant(false);
     assert!(matches!(run_in(&scratch(), &toy, &lenient(&toy, 1, roomy())), Err(Error::FormulaTooLarge(_))));
 }

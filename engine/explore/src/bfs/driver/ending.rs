@@ -173,9 +173,12 @@ impl<M: Model> Driver<'_, '_, '_, M> {
             Some(None) => {}
             None => return self.stop(),
         }
-        // Host 0 has the whole graph, and takes no checkpoint while the others wait. A short run has nothing to lose.
-        if search.shard.is_some() && search.monitor.has_checkpoint() {
+        self.analyser.begin();
+        // Host 0 has the whole graph, and goes on alone from a checkpoint of all.
+        if search.shard.is_some() {
+            self.exchange()?;
             self.checkpoint()?;
+            search.last_of_all.get_or_init(|| self.all.checkpoint_number);
         }
         self.share_stats()?;
         search.monitor.set_phase(Phase::Analysing);
@@ -198,7 +201,12 @@ impl<M: Model> Driver<'_, '_, '_, M> {
             Analysed::Done(None) => Ok(Ending::Complete),
             Analysed::Done(Some((property, trace))) => Ok(Ending::Liveness { property, trace }),
             Analysed::UnsoundView(why) => Err(Error::UnsoundView(why).into()),
-            Analysed::Stopped if search.shard.is_some() => self.stopped(),
+            Analysed::Stopped if self.hosts.index() > 0 => self.stopped(),
+            Analysed::Stopped if search.shard.is_some() => {
+                search.checkpoint_alone()?;
+                search.writer.wait()?;
+                self.stopped()
+            }
             Analysed::Stopped => self.stop(),
         }
     }
