@@ -64,21 +64,12 @@ impl Temporal {
         }
     }
 
-    /// Whether each action stands in `[]<>A` or `<>[]A`, as TLC requires.
-    pub fn has_tame_actions(&self) -> bool {
+    /// How many operators and atoms it has.
+    pub fn size(&self) -> usize {
         match self {
-            Self::Step(_) => false,
-            Self::Always(inner) | Self::Eventually(inner) => match (self, &**inner) {
-                (Self::Always(_), Self::Eventually(atom)) | (Self::Eventually(_), Self::Always(atom))
-                    if atom.is_step() =>
-                {
-                    true
-                }
-                _ => inner.has_tame_actions(),
-            },
-            Self::Not(inner) => inner.has_tame_actions(),
-            Self::And(all) | Self::Or(all) => all.iter().all(Self::has_tame_actions),
-            _ => true,
+            Self::Not(inner) | Self::Always(inner) | Self::Eventually(inner) => 1 + inner.size(),
+            Self::And(all) | Self::Or(all) => 1 + all.iter().map(Self::size).sum::<usize>(),
+            _ => 1,
         }
     }
 
@@ -92,10 +83,6 @@ impl Temporal {
             Self::Always(inner) => !truth && inner.settles(truth),
             Self::Eventually(inner) => truth && inner.settles(truth),
         }
-    }
-
-    fn is_step(&self) -> bool {
-        matches!(self, Self::Step(_))
     }
 }
 

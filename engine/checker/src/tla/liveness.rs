@@ -1,7 +1,11 @@
 //! The model's temporal formulas, in the search's terms.
 
 use trawl_explore::{Fairness, Formula, Liveness, Property};
-use trawl_ir::{Fair, Module, Role, Temporal};
+use trawl_interp::Settings;
+use trawl_ir::{Fair, Module, Role, Root, Temporal};
+use trawl_value::{Failure, Value};
+
+use super::{Fault, TlaModel, foreign_trace};
 
 fn fairness(&Fair { strong, enabled, taken }: &Fair) -> Fairness {
     Fairness { strong, enabled, taken }
@@ -38,4 +42,42 @@ pub(super) fn of(module: &Module) -> Option<Liveness> {
         .map(|(name, each)| Property { name: name.clone(), formula: formula(each) })
         .collect();
     (!properties.is_empty()).then_some(liveness)
+}
+
+impl TlaModel {
+    pub fn settings(&self) -> &Settings {
+        self.compiled.settings()
+    }
+
+    pub fn without_liveness(self) -> Self {
+        Self { liveness: None, ..self }
+    }
+
+    fn ranges(&self) -> impl Iterator<Item = &Root> {
+        self.compiled.roots(Role::InitialRange).iter().chain(self.compiled.roots(Role::Range))
+    }
+
+    /// The place of each set that a temporal formula quantifies over and that depends on the state, and whether
+    /// it is read in initial states alone.
+    pub fn range_roots(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.ranges().map(|root| (root.name.as_str(), root.role == Role::InitialRange))
+    }
+
+    /// Gives `keep` the place and each element of those sets, in states that come with their levels.
+    pub fn list_ranges(
+        &self,
+        states: &[(Vec<u8>, u64)],
+        keep: &mut dyn FnMut(&str, Value) -> Result<(), Box<Failure>>,
+    ) -> Result<(), Fault> {
+        let mut worker = self.inspector();
+        for (chunk, level) in states {
+            worker.truncate(0);
+            let state = worker.load(chunk, *level).map_err(|lack| lack.map_or_else(foreign_trace, Fault))?.start;
+            for root in self.ranges().filter(|root| *level == 1 || root.role == Role::Range) {
+                let elements = worker.range_in(root.node, state).map_err(Fault)?;
+                elements.into_iter().try_for_each(|element| keep(&root.name, element)).map_err(Fault)?;
+            }
+        }
+        Ok(())
+    }
 }
