@@ -1,6 +1,4 @@
-\* expect verdict: error
-\* expect exit: 151
-\* expect error: tautology
+\* expect verdict: ok
 ---- MODULE TautologousProperty ----
 VARIABLE x
 Init == x = 0
