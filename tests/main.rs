@@ -29,6 +29,7 @@ mod step;
 mod suites;
 mod support;
 mod syntax;
+mod temporal;
 #[cfg(feature = "cluster")]
 mod traffic;
 mod verdicts;

@@ -53,7 +53,8 @@ fn a_depth_first_search_decides_them_too() {
 
 #[test]
 fn walks_find_true_counterexamples() {
-    let [holding, violated] = verdicts(0..150, &["simulate", "--seed", "1", "--walks", "20", "--depth", "20"]);
+    let [holding, violated] =
+        verdicts(0..150, &["simulate", "--seed", "1", "--walks", "20", "--depth", "20"]);
     assert!(holding == 0 && violated > 40, "{violated}");
 }
 
@@ -118,12 +119,17 @@ fn a_boxed_predicate_is_an_invariant() {
 fn what_has_no_finite_expansion_is_refused() {
     for formula in ["Forever(0)", r"\A n \in Nat : <>(Len(served) # n)", r"\EE h : [](h = served)"] {
         let json = claim(formula, "PROPERTY", 151);
-        assert!(json["error"].as_str().unwrap().contains("cannot be checked as a temporal formula"), "{json}");
+        assert!(
+            json["error"].as_str().unwrap().contains("cannot be checked as a temporal formula"),
+            "{json}"
+        );
     }
 }
 
 #[test]
 fn the_search_for_cycles_reports_its_time() {
     let json = claim("[]<>(Len(served) < 4)", "PROPERTY", 0);
-    assert!(["numbering_seconds", "cycle_search_seconds"].iter().all(|key| json[key].as_f64().unwrap() > 0.0));
+    assert!(
+        ["numbering_seconds", "cycle_search_seconds"].iter().all(|key| json[key].as_f64().unwrap() > 0.0)
+    );
 }

@@ -41,12 +41,8 @@ fn a_violation_leaves_the_rest_undecided() {
 #[test]
 fn skipped_liveness_is_named_and_is_no_pass() {
     let project = Project::counting(&format!("{PASSES} PROPERTY Ends"));
-    let json = project.trawl("check Count --depth-first 20 --json", 3).json();
-    assert_eq!(results(&json), ["behaviour Spec holds", "property Ends skipped"]);
-    for flags in ["-lncheck off", "-dfid 20"] {
-        let run = project.trawl(&format!("java tlc2.TLC {flags} Count"), 3);
-        assert!(!run.prints(&["Not checked: Ends"]).stdout.contains("No error"), "{run}");
-    }
+    let run = project.trawl("java tlc2.TLC -lncheck off Count", 3);
+    assert!(!run.prints(&["Not checked: Ends"]).stdout.contains("No error"), "{run}");
     Project::counting(PASSES).trawl("java tlc2.TLC -lncheck off Count", 0).prints(&["No error"]);
 }
 

@@ -229,7 +229,7 @@ pub struct Check {
     /// Go on past violations, and show the shortest for each invariant
     #[arg(long = "continue")]
     pub keep_going: bool,
-    /// Search depth first, through behaviours of up to N states, which leaves liveness undecided
+    /// Search depth first, through behaviours of up to N states
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     #[arg(conflicts_with_all = ["keep_going", "dump", "hosts"])]
     pub depth_first: Option<u32>,

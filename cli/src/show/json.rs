@@ -145,6 +145,8 @@ pub fn figures(figures: &Figures) -> Value {
         "reused_states": figures.reused_states,
         "violations": figures.violations,
         "search_seconds": figures.search_seconds,
+        "numbering_seconds": figures.numbering_seconds,
+        "cycle_search_seconds": figures.cycle_search_seconds,
         "rate": figures.rate.round() as u64,
         "workers": figures.workers,
         "memory_budget": figures.budget,

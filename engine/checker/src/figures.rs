@@ -39,6 +39,10 @@ pub struct Figures {
     pub reused_states: u64,
     /// Seconds of search, those of earlier processes included.
     pub search_seconds: f64,
+    /// Seconds that this process took to number the complete state graph, for liveness.
+    pub numbering_seconds: f64,
+    /// Seconds that it then took to search that graph for cycles.
+    pub cycle_search_seconds: f64,
     /// Distinct states each second, in this process.
     pub rate: f64,
     /// Generated states each second, in this process.
@@ -141,6 +145,8 @@ impl Figures {
         (self.generated, self.distinct, self.initial) = (totals.generated, totals.distinct, totals.initial);
         (self.queued, self.depth, self.resumed_at) = (totals.queued, totals.depth, progress.resumed_at());
         self.search_seconds = (progress.elapsed + progress.elapsed_before).as_secs_f64();
+        self.numbering_seconds = progress.numbering.as_secs_f64();
+        self.cycle_search_seconds = progress.cycle_search.as_secs_f64();
         let before = progress.resumed.unwrap_or_default();
         let seconds = progress.elapsed.as_secs_f64().max(1e-6);
         self.rate = totals.distinct.saturating_sub(before.distinct) as f64 / seconds;

@@ -40,6 +40,9 @@ pub fn complete(session: &Session, mut model: TlaModel, dir: &RunDir, options: &
         gathered = model.range_roots().count();
         drop(model);
         let silent = session.compile(Settings { output: Arc::new(|_| {}), ..settings.clone() })?;
+        if silent.check_assumptions().is_err() || !silent.has_behaviour() {
+            return session.compile(settings);
+        }
         ranges = gather(session, &silent.without_liveness(), ranges, dir, options)?;
         let listed = ranges.iter().map(|(place, values)| (place.clone(), values.values().cloned().collect()));
         settings.ranges = listed.collect();
@@ -48,7 +51,13 @@ pub fn complete(session: &Session, mut model: TlaModel, dir: &RunDir, options: &
     Ok(model)
 }
 
-fn gather(session: &Session, model: &TlaModel, known: Ranges, dir: &RunDir, options: &Options) -> Result<Ranges> {
+fn gather(
+    session: &Session,
+    model: &TlaModel,
+    known: Ranges,
+    dir: &RunDir,
+    options: &Options,
+) -> Result<Ranges> {
     let (strategy, stop) = (session.copy.request.variation.strategy, Arc::new(AtomicBool::new(false)));
     let is_initial = model.range_roots().all(|(_, is_initial)| is_initial);
     let depth = match strategy {
@@ -56,28 +65,41 @@ fn gather(session: &Session, model: &TlaModel, known: Ranges, dir: &RunDir, opti
         Strategy::DepthFirst(depth) if !is_initial => depth.into(),
         _ => 1,
     };
-    let mut gatherer = Gatherer { model, depth, stop: &stop, ranges: known, waiting: Vec::new(), bytes: 0, fault: None };
+    let mut gatherer =
+        Gatherer { model, depth, stop: &stop, ranges: known, waiting: Vec::new(), bytes: 0, fault: None };
     for (place, _) in model.range_roots() {
         gatherer.ranges.entry(place.to_owned()).or_default();
     }
     let guided = Guided::new(session, model, &options.silenced())?;
-    let plan = trawl_explore::Options { checkpoint_every: None, lifo: false, ..crate::search::plan(session, options) };
+    let plan = trawl_explore::Options {
+        checkpoint_every: None,
+        lifo: false,
+        ..crate::search::plan(session, options)
+    };
     let scratch = dir.path().join("ranges");
     // What an interrupted search left there has not been gathered from.
     let _ = fs::remove_dir_all(&scratch);
     let searched = RunDir::open(&scratch).map_err(Into::into).and_then(|scratch| {
         let mut relay = |_: &_| _ = stop.fetch_or(options.stop.load(SeqCst), SeqCst);
         let hooks = Hooks { progress: Some(&mut relay), violation: None, observer: Some(&mut gatherer) };
-        trawl_explore::search(&guided, &scratch, &trawl_explore::Options { stop: stop.clone(), ..plan.clone() }, hooks)
+        trawl_explore::search(
+            &guided,
+            &scratch,
+            &trawl_explore::Options { stop: stop.clone(), ..plan.clone() },
+            hooks,
+        )
     });
     let _ = fs::remove_dir_all(&scratch);
     // A fault that has ended this search will end the next one too.
     searched?;
     if let (Strategy::Simulation(simulation), false) = (strategy, is_initial) {
         let count = Some(simulation.walks.map_or(SAMPLED_WALKS, |walks| walks.min(SAMPLED_WALKS)));
-        let walks = Walks { seed: session.copy.seed, depth: simulation.depth, count, rejection_is_deadlock: false };
+        let walks =
+            Walks { seed: session.copy.seed, depth: simulation.depth, count, rejection_is_deadlock: false };
         let shared = Mutex::new(&mut gatherer);
-        let take = |_, walk: &Trace| (1..).zip(&walk.steps).for_each(|(level, step)| lock(&shared).add(&step.state, level));
+        let take = |_, walk: &Trace| {
+            (1..).zip(&walk.steps).for_each(|(level, step)| lock(&shared).add(&step.state, level))
+        };
         let plan = trawl_explore::Options { workers: 1, ..plan };
         trawl_explore::simulate(&guided, walks, &plan, None, Some(&take))?;
     }

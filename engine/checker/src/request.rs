@@ -97,7 +97,7 @@ pub struct Variation {
     pub temporal_properties: Vec<String>,
 }
 
-/// How the states are searched. Only the first way checks liveness and can be resumed.
+/// How the states are searched. Only the first way can be resumed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
     /// Breadth-first.

@@ -172,6 +172,8 @@ impl Session {
             use_symmetry: !matches!(request.variation.strategy, Strategy::Simulation(_)),
             list_symmetry: self.copy.format == 1,
             inner_actions: self.copy.format > 1 && !request.tlc_action_names,
+            format_1_atoms: self.copy.format == 1,
+            ranges: Default::default(),
             profile: options.profile,
             output: Arc::new(output),
             interrupt: options.stop.clone(),
@@ -186,12 +188,7 @@ impl Session {
 
     /// Why this request's search leaves liveness out, if it does.
     pub fn why_no_liveness(&self) -> Option<&'static str> {
-        let variation = &self.copy.request.variation;
-        match variation.strategy {
-            Strategy::Simulation(_) => Some("a simulation does not check liveness"),
-            Strategy::DepthFirst(_) => Some("a depth-first search does not check liveness"),
-            Strategy::Exhaustive => variation.no_liveness.then_some("liveness checking is turned off"),
-        }
+        self.copy.request.variation.no_liveness.then_some("liveness checking is turned off")
     }
 
     /// Compiles the model. A cycle among orbits need not be a behaviour, so liveness is checked without the symmetry.

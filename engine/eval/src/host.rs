@@ -77,6 +77,7 @@ fn answer<'h>(machine: &mut Machine<'h>, query: Query<'_>) -> Res<Val<'h>> {
         Query::Numeral(digits, radix) => {
             machine.numeral(digits, radix)?.ok_or_else(|| machine.fail("This is not a numeral."))
         }
+        Query::Import(value) => machine.import(value),
         Query::ModelValue(name) => machine.model_value(name),
     }
 }
@@ -137,6 +138,18 @@ impl Host for Folder<'_> {
             machine.eval(node).map(|value| machine.export(value))
         });
         exported.ok()
+    }
+
+    fn range(&self, name: &str) -> Option<Vec<Value>> {
+        self.shared.settings.ranges.get(name).cloned()
+    }
+
+    fn ranges_are_samples(&self) -> bool {
+        self.shared.settings.simulation_depth.is_some()
+    }
+
+    fn has_format_1_atoms(&self) -> bool {
+        self.shared.settings.format_1_atoms
     }
 
     fn warn(&mut self, code: u32, message: String, span: Span) {

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use trawl_budget::Budget;
 use trawl_syntax::Span;
+use trawl_value::Value;
 
 /// Bytes of stack for the thread that loads and compiles a model. Only the part in use is resident.
 pub const STACK: usize = 256 << 20;
@@ -79,6 +80,10 @@ pub struct Settings {
     pub list_symmetry: bool,
     /// Whether steps are named by their innermost action. If not, they have TLC's names, and the numbers of format 1.
     pub inner_actions: bool,
+    /// Whether every predicate of a temporal formula is an atom of its own, as in the graphs of format 1.
+    pub format_1_atoms: bool,
+    /// The elements of each set that a temporal formula quantifies over and that depends on the state, by its place.
+    pub ranges: BTreeMap<String, Vec<Value>>,
     /// Whether to count evaluations and values.
     pub profile: bool,
     /// Takes what evaluation prints, and its warnings.
@@ -125,6 +130,8 @@ impl Default for Settings {
             use_symmetry: true,
             list_symmetry: false,
             inner_actions: true,
+            format_1_atoms: false,
+            ranges: BTreeMap::new(),
             profile: false,
             output: Arc::new(|_| {}),
             interrupt: Arc::default(),

@@ -80,6 +80,10 @@ pub enum Role {
     Assumption,
     Postcondition,
     Periodic,
+    /// A set that depends on the state, and that a temporal formula quantifies over in the first state.
+    InitialRange,
+    /// One that it quantifies over under a temporal operator, and so in any state.
+    Range,
     /// A definition that the caller may ask for.
     Extra,
 }

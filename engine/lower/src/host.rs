@@ -25,6 +25,8 @@ pub enum Query<'a> {
     SortedSet(&'a [Val<'static>]),
     /// `Nat` or the like.
     InfiniteSet(ValueKind),
+    /// A value that was found in a state.
+    Import(&'a Value),
     /// The model value with this name.
     ModelValue(&'a str),
     /// The integer with these digits, in this radix.
@@ -65,6 +67,15 @@ pub trait Host {
         slots: &[(Slot, ConstId)],
         attempt: Attempt,
     ) -> Option<Value>;
+
+    /// The elements that a search has found in the root of a range with this name, if there has been one.
+    fn range(&self, name: &str) -> Option<Vec<Value>>;
+
+    /// Whether a range may lack some, so that behaviours which have others are not to be judged.
+    fn ranges_are_samples(&self) -> bool;
+
+    /// Whether every predicate of a temporal formula must be an atom of its own, as in the graphs of format 1.
+    fn has_format_1_atoms(&self) -> bool;
 
     /// Tells the user of something doubtful. The code is TLC's.
     fn warn(&mut self, code: u32, message: String, span: Span);

@@ -6,7 +6,9 @@ mod forms;
 mod meanings;
 mod protocols;
 mod specs;
+mod temporal;
 
 pub use meanings::{actions, inductive, memberships};
 pub use protocols::{Protocol, protocol};
 pub use specs::{Constant, Files, constant, constants, spec};
+pub use temporal::TemporalCase;

@@ -38,7 +38,10 @@ enum Formula {
     Enabled(Action),
     EveryStep(Action),
     SomeStep(Action),
-    Fair { strong: bool, action: Action },
+    Fair {
+        strong: bool,
+        action: Action,
+    },
     /// Weak fairness of a step from 0 to 1 of `x \div 2`, written in another module.
     MappedFair,
     Not(Box<Formula>),
@@ -48,7 +51,11 @@ enum Formula {
     If(Box<[Formula; 3]>),
     /// Two conditions on `x`, their arms, and OTHER.
     Case([Set; 2], Box<[Formula; 3]>),
-    Quantifier { is_all: bool, domain: Domain, body: Box<Formula> },
+    Quantifier {
+        is_all: bool,
+        domain: Domain,
+        body: Box<Formula>,
+    },
     /// By recursion: these values are visited in order, and then the formula holds.
     Visits(Vec<u8>, Box<Formula>),
 }
@@ -110,10 +117,13 @@ impl Action {
 impl Formula {
     /// `bound` quantifiers are around it.
     fn random(random: &mut Rng, depth: u32, bound: usize) -> Self {
-        let (action, flag, sets) = (Action::random(random, bound), random.bool(), [any_set(random), any_set(random)]);
-        let (name, order) = (random.usize(..bound.max(1)), (0..random.u8(..3)).map(|_| random.u8(..VALUES)).collect());
+        let (action, flag, sets) =
+            (Action::random(random, bound), random.bool(), [any_set(random), any_set(random)]);
+        let (name, order) =
+            (random.usize(..bound.max(1)), (0..random.u8(..3)).map(|_| random.u8(..VALUES)).collect());
         let domain = [Domain::Constant(sets[0] & sets[1]), Domain::UpToX, Domain::AboveX, Domain::JustX];
-        let (domain, operator) = (domain[random.usize(..4)], ["/\\", "\\/", "=>", "<=>", "~>"][random.usize(..5)]);
+        let (domain, operator) =
+            (domain[random.usize(..4)], ["/\\", "\\/", "=>", "<=>", "~>"][random.usize(..5)]);
         let form = if depth == 0 { random.u8(..10) } else { random.u8(8..27) };
         let mut part = |more| Self::random(random, depth - 1, bound + more);
         match form {
@@ -146,16 +156,22 @@ impl Formula {
             Self::Enabled(action) => format!("x = x /\\ ENABLED ({})", action.text()),
             Self::EveryStep(action) => format!("[][{}]_x", action.text()),
             Self::SomeStep(action) => format!("<><<{}>>_x", action.text()),
-            Self::Fair { strong, action } => format!("{}F_x({})", if *strong { "S" } else { "W" }, action.text()),
+            Self::Fair { strong, action } => {
+                format!("{}F_x({})", if *strong { "S" } else { "W" }, action.text())
+            }
             Self::MappedFair => "Coarse!Fair".into(),
             Self::Not(inner) => format!("~{}", part(inner)),
             Self::Always(inner) => format!("[]{}", part(inner)),
             Self::Eventually(inner) => format!("<>{}", part(inner)),
             Self::Binary(operator, parts) => format!("{} {operator} {}", part(&parts[0]), part(&parts[1])),
-            Self::If(parts) => format!("IF {} THEN {} ELSE {}", part(&parts[0]), part(&parts[1]), part(&parts[2])),
+            Self::If(parts) => {
+                format!("IF {} THEN {} ELSE {}", part(&parts[0]), part(&parts[1]), part(&parts[2]))
+            }
             Self::Case(sets, arms) => {
                 let ([first, second], [yes, maybe, no]) = (sets.map(set_text), arms.each_ref().map(part));
-                format!("CASE x \\in {first} -> {yes} [] x \\in {second} \\ {first} -> {maybe} [] OTHER -> {no}")
+                format!(
+                    "CASE x \\in {first} -> {yes} [] x \\in {second} \\ {first} -> {maybe} [] OTHER -> {no}"
+                )
             }
             Self::Quantifier { is_all, domain, body } => {
                 let domain = match domain {
@@ -168,7 +184,9 @@ impl Formula {
                 let (sign, body) = (if *is_all { "A" } else { "E" }, body.text(bound + 1));
                 format!("\\{sign} v{bound} \\in {domain} : x = x /\\ ({body})")
             }
-            Self::Visits(order, then) => format!("Visits(<<{}>>, {})", listed(order.iter().copied()), part(then)),
+            Self::Visits(order, then) => {
+                format!("Visits(<<{}>>, {})", listed(order.iter().copied()), part(then))
+            }
         }
     }
 }
@@ -193,7 +211,11 @@ impl Lasso<'_> {
     }
 
     fn fair(&self, strong: bool, enabled: u128, taken: u128) -> u128 {
-        let asks = if strong { self.always(self.eventually(enabled)) } else { self.eventually(self.always(enabled)) };
+        let asks = if strong {
+            self.always(self.eventually(enabled))
+        } else {
+            self.eventually(self.always(enabled))
+        };
         self.not(asks) | self.always(self.eventually(taken))
     }
 
@@ -217,7 +239,9 @@ impl Lasso<'_> {
             Formula::Fair { strong, action } => {
                 self.fair(*strong, self.places(|x, _| targets(*action, x) & !(1 << x) != 0), taken(*action))
             }
-            Formula::MappedFair => self.fair(false, self.places(|x, _| x < 2), self.places(|x, next| x < 2 && next >= 2)),
+            Formula::MappedFair => {
+                self.fair(false, self.places(|x, _| x < 2), self.places(|x, next| x < 2 && next >= 2))
+            }
             Formula::Not(inner) => self.not(of(inner)),
             Formula::Always(inner) => self.always(of(inner)),
             Formula::Eventually(inner) => self.eventually(of(inner)),
@@ -247,9 +271,9 @@ impl Lasso<'_> {
                 });
                 if *is_all { self.not(decided) } else { decided }
             }
-            Formula::Visits(order, then) => {
-                order.iter().rfold(of(then), |rest, value| self.eventually(self.places(|x, _| x == *value) & rest))
-            }
+            Formula::Visits(order, then) => order
+                .iter()
+                .rfold(of(then), |rest, value| self.eventually(self.places(|x, _| x == *value) & rest)),
         }
     }
 }

@@ -212,6 +212,10 @@ record!(Figures for crate::figures::Figures {
     "resumed_at" => resumed_at: u64,
     #[serde(default)] "reused_states" => reused_states: u64,
     "search_seconds" => search_seconds: f64,
+    #[serde(default)]
+    "numbering_seconds" => numbering_seconds: f64,
+    #[serde(default)]
+    "cycle_search_seconds" => cycle_search_seconds: f64,
     "rate" => rate: f64,
     "generated_rate" => generated_rate: f64,
     "workers" => workers: usize,

@@ -72,7 +72,8 @@ impl TlaModel {
         let mut worker = self.inspector();
         for (chunk, level) in states {
             worker.truncate(0);
-            let state = worker.load(chunk, *level).map_err(|lack| lack.map_or_else(foreign_trace, Fault))?.start;
+            let state =
+                worker.load(chunk, *level).map_err(|lack| lack.map_or_else(foreign_trace, Fault))?.start;
             for root in self.ranges().filter(|root| *level == 1 || root.role == Role::Range) {
                 let elements = worker.range_in(root.node, state).map_err(Fault)?;
                 elements.into_iter().try_for_each(|element| keep(&root.name, element)).map_err(Fault)?;

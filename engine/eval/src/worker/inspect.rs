@@ -130,6 +130,18 @@ impl Worker<'_> {
         self.value_of(self.model.roots(Role::Extra)[at].node, step)
     }
 
+    /// The elements that the node of a range's root has in a pooled state.
+    pub fn range_in(&mut self, node: NodeId, state: u32) -> Outcome<Vec<Value>> {
+        self.set_current(state);
+        let machine = &mut self.machine;
+        let mut list = || -> Res<Vec<Value>> {
+            let set = machine.eval(node)?;
+            let elements = machine.elements(set)?.to_vec();
+            elements.into_iter().map(|each| machine.explicit(each).map(|each| machine.export(each))).collect()
+        };
+        list().map_err(|Failed| self.machine.take_failure(During::Temporal))
+    }
+
     /// The first state of a step, as the ALIAS shows it.
     pub fn aliased(&mut self, from: u32, to: u32) -> Outcome<State> {
         let ([alias], written) = (self.model.roots(Role::Alias), &self.model.alias_fields) else {

@@ -52,6 +52,7 @@ pub const EXTENSIONS: &[Builtin] = &[
         Ok(Val::bool(equal))
     }),
     on_operands("AssertError", 2, PURE, assert_error),
+    on_operands("_OrElse", 2, PURE, or_else),
     on_values("TLCGetOrDefault", 2, LIVE, |m, args| Ok(register(m, args[0])?.unwrap_or(args[1]))),
     on_values("Trace", 0, Effects::HISTORY, |m, _| {
         let trace = Value::Tuple(m.env.context.history.clone());
@@ -111,6 +112,17 @@ fn assert_error<'h>(m: &mut Machine<'h>, args: &[Argument]) -> Res<Val<'h>> {
         Ok(_) => Ok(Val::FALSE),
         Err(Failed) if m.is_fatal() => Err(Failed),
         Err(Failed) => Ok(Val::bool(m.take_failure(During::Setup).message == expected)),
+    }
+}
+
+/// The first operand, or the second where that fails. Lowering makes it for temporal formulas.
+fn or_else<'h>(m: &mut Machine<'h>, args: &[Argument]) -> Res<Val<'h>> {
+    match m.eval(args[0].body) {
+        Err(Failed) if !m.is_fatal() => {
+            m.take_failure(During::Temporal);
+            m.eval(args[1].body)
+        }
+        value => value,
     }
 }
 

@@ -91,8 +91,12 @@ impl Lowerer<'_> {
         }
         for &def in &checks.invariants {
             if self.level(self.body_of(def)) > Level::State {
+                if self.boxed_invariant(self.body_of(def), &program[def].name) {
+                    continue;
+                }
                 let message = format!(
-                    "The invariant {} is not a state predicate: it has primes or temporal operators.",
+                    "The invariant {} is not a state predicate: it has primes or temporal operators. List it \
+                     under PROPERTY.",
                     program[def].name
                 );
                 return Err(unusable(76, message, program[def].span));
@@ -295,7 +299,7 @@ impl Lowerer<'_> {
         if let ExprKind::Forall(binders, body) = &program[at.expr].kind
             && let Some(scopes) = self.instances(binders, at.env, span)
         {
-            if scopes.is_empty() {
+            if scopes.is_empty() && self.options.tlc_refusals {
                 return Err(tautology(span));
             }
             return scopes

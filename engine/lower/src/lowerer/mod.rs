@@ -128,9 +128,6 @@ struct Lowerer<'p> {
     too_slow: FxHashSet<NodeId>,
     recursive: FxHashMap<DefId, bool>,
     mentions: FxHashMap<DefId, Arc<[DefId]>>,
-    /// The number of each atom of a temporal formula, and how many state and step atoms there are.
-    atoms: FxHashMap<(Role, NodeId), u32>,
-    atom_counts: [u32; 2],
     /// Each recursive function, with the slot of the point at which it is being evaluated.
     points: Vec<(DefId, Slot)>,
     /// Goes up whenever such a function is applied to that very point.
@@ -174,8 +171,6 @@ impl<'p> Lowerer<'p> {
             too_slow: FxHashSet::default(),
             recursive: FxHashMap::default(),
             mentions: FxHashMap::default(),
-            atoms: FxHashMap::default(),
-            atom_counts: [0; 2],
             points: Vec::new(),
             circular: 0,
             loops: 0,

@@ -140,7 +140,8 @@ impl Lowerer<'_> {
     ) -> Fallible<Temporal> {
         Ok(match builtin {
             Builtin::WeakFair | Builtin::StrongFair => {
-                let (action, subscript, step, span) = (operands[0], operands[1], self.step_banks(), self.span_of(at));
+                let (action, subscript, step, span) =
+                    (operands[0], operands[1], self.step_banks(), self.span_of(at));
                 let enabled = self.root_with(Banks::STATE, |this| {
                     this.enabled(at, Banks::STATE, |this, banks| this.angle(action, subscript, banks, span))
                 });
@@ -186,7 +187,7 @@ impl Lowerer<'_> {
     /// Notes that what follows matters only if `condition` is `truth`, and says whether that can be.
     fn goes_on(&self, condition: &Temporal, truth: bool, known: &mut Translation) -> bool {
         match condition {
-            Temporal::Constant(value) => return *value == truth || self.options.format_1_atoms,
+            Temporal::Constant(value) => return *value == truth || self.host.has_format_1_atoms(),
             Temporal::State(atom) => known.guards.push((*atom, truth)),
             Temporal::Not(inner) => return self.goes_on(inner, !truth, known),
             _ => {}
@@ -261,7 +262,8 @@ impl Lowerer<'_> {
         let (program, mut locals) = (self.program, Vec::new());
         if known.recursion == DEEPEST_RECURSION {
             let what = format!("The recursive definition {}", program[def].name);
-            let help = format!("A condition on constants must end its recursion within {DEEPEST_RECURSION} calls.");
+            let help =
+                format!("A condition on constants must end its recursion within {DEEPEST_RECURSION} calls.");
             return Err(self.refusal(at, &what, &help));
         }
         if let ExprKind::Call(_, operands) | ExprKind::Local(_, operands) = &program[at.expr].kind {

@@ -66,7 +66,7 @@ impl Lowerer<'_> {
     /// The number of the atom that a node is. Instances of a quantifier often have atoms in common.
     pub(super) fn atom(&mut self, role: Role, node: NodeId, known: &mut Translation) -> u32 {
         let atoms = &mut known.atoms;
-        let key = if self.options.format_1_atoms { node } else { self.first_equal(node, atoms) };
+        let key = if self.host.has_format_1_atoms() { node } else { self.first_equal(node, atoms) };
         let nodes = &mut atoms.nodes[usize::from(role == Role::StepAtom)];
         *atoms.numbers.entry((role, key)).or_insert_with(|| {
             self.add_root(role, "", node);
@@ -129,7 +129,9 @@ impl Lowerer<'_> {
             Temporal::Step(atom) => (Role::StepAtom, atom),
             Temporal::Constant(_) | Temporal::Fair(_) => return,
             Temporal::Not(inner) => return self.doubt_undefined(inner, !helps, known),
-            Temporal::Always(inner) | Temporal::Eventually(inner) => return self.doubt_undefined(inner, helps, known),
+            Temporal::Always(inner) | Temporal::Eventually(inner) => {
+                return self.doubt_undefined(inner, helps, known);
+            }
             Temporal::And(all) | Temporal::Or(all) => {
                 return all.iter_mut().for_each(|each| self.doubt_undefined(each, helps, known));
             }

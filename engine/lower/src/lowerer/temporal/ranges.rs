@@ -21,7 +21,8 @@ impl Lowerer<'_> {
         body: Term,
         known: &mut Translation,
     ) -> Fallible<Temporal> {
-        let varies = |binder: &Binder| binder.domain.is_some_and(|set| self.level(body.with(set)) > Level::Constant);
+        let varies =
+            |binder: &Binder| binder.domain.is_some_and(|set| self.level(body.with(set)) > Level::Constant);
         let (constant, rest) = binders.split_at(binders.iter().position(varies).unwrap_or(binders.len()));
         let parts = match (constant, rest) {
             ([], []) => return self.temporal(body, known),
@@ -32,7 +33,8 @@ impl Lowerer<'_> {
                     let help = "Give it a set of at most 20,000 values. The set may depend on the state.";
                     self.refusal(body.with(constant[0].domain.unwrap_or(body.expr)), what, help)
                 })?;
-                let parts = scopes.into_iter().map(|env| self.quantifier(is_all, rest, Term { env, ..body }, known));
+                let parts =
+                    scopes.into_iter().map(|env| self.quantifier(is_all, rest, Term { env, ..body }, known));
                 parts.collect::<Fallible<_>>()?
             }
         };
@@ -49,11 +51,12 @@ impl Lowerer<'_> {
         known: &mut Translation,
     ) -> Fallible<Vec<Temporal>> {
         let domain = body.with(first.domain.expect("it has a set"));
-        let (span, ranges) = (self.span_of(domain), self.options.ranges);
+        let span = self.span_of(domain);
         let (set, none) = (self.root(domain, Banks::STATE), self.make(Op::Set(Vec::new()), span));
-        let (name, read) = (self.program.sources.locate(span).to_string(), self.where_it_matters(set, none, known));
+        let (name, read) =
+            (self.program.sources.locate(span).to_string(), self.where_it_matters(set, none, known));
         self.add_root(if known.is_later { Role::Range } else { Role::InitialRange }, &name, read);
-        let Some(range) = ranges.get(&name) else {
+        let Some(range) = self.host.range(&name) else {
             let unknown = self.failing("The values that this set takes have not been gathered.", None, span);
             return Ok(vec![Temporal::State(self.atom(Role::StateAtom, unknown, known))]);
         };
@@ -63,7 +66,8 @@ impl Lowerer<'_> {
         }
         let instance = |value| {
             // Where it matters that the set has no value, the search for its range has said so.
-            let (is_in, no) = (self.make(Op::Binary(Binary::In, value, set), span), self.constant(ConstId::FALSE, span));
+            let (is_in, no) =
+                (self.make(Op::Binary(Binary::In, value, set), span), self.constant(ConstId::FALSE, span));
             let is_in = self.or_else(is_in, no);
             let (member, mut locals) = (self.atom(Role::StateAtom, is_in, known), Vec::new());
             self.destructure(&first.pattern, value, &mut locals);
@@ -84,11 +88,12 @@ impl Lowerer<'_> {
         let span = self.code[set].span;
         let range = self.make(Op::Set(range), span);
         let is_within = self.make(Op::Binary(Binary::SubsetEq, set, range), span);
-        if self.options.ranges_are_samples {
+        if self.host.ranges_are_samples() {
             let atom = self.atom(Role::StateAtom, is_within, known);
             known.assumed.push(Temporal::State(atom).under(Temporal::Always));
         } else {
-            let message = "This set has an element that it did not have in an earlier search of the same model.";
+            let message =
+                "This set has an element that it did not have in an earlier search of the same model.";
             let (holds, fails) = (self.constant(ConstId::TRUE, span), self.failing(message, None, span));
             let check = self.make(Op::If(is_within, holds, fails), span);
             self.atom(Role::StateAtom, check, known);
