@@ -24,7 +24,11 @@ fn agrees(project: &Project, seed: u64, command: &[&str]) -> Option<bool> {
         ("property" | "invariant", None) => (false, case.has_short_counterexample()),
         _ => (false, false),
     };
-    assert!(is_right, "seed {seed}:\n{}\n{run}", files.module);
+    assert!(
+        is_right,
+        "seed {seed}: {} {} {states:?} {}\n{}",
+        json["verdict"], json["error"], json["loop"], files.module
+    );
     Some(holds)
 }
 

@@ -32,8 +32,16 @@ const WAITING_BYTES: usize = 256 << 10;
 /// Each range by the place of its set, and its elements by their text, which orders them.
 type Ranges = BTreeMap<String, BTreeMap<String, Value>>;
 
+/// What the check is asked for, and what its search is.
+type Asked<'a> = (&'a Options, &'a trawl_explore::Options);
+
 /// The model, compiled again with its ranges if it has any.
-pub fn complete(session: &Session, mut model: TlaModel, dir: &RunDir, options: &Options) -> Result<TlaModel> {
+pub fn complete(
+    session: &Session,
+    mut model: TlaModel,
+    dir: &RunDir,
+    (options, plan): Asked<'_>,
+) -> Result<TlaModel> {
     let (mut settings, mut ranges, mut gathered) = (model.settings().clone(), Ranges::new(), 0);
     // A quantifier within another appears only once the outer one has instances.
     while session.why_no_liveness().is_none() && model.range_roots().count() > gathered {
@@ -43,7 +51,7 @@ pub fn complete(session: &Session, mut model: TlaModel, dir: &RunDir, options: &
         if silent.check_assumptions().is_err() || !silent.has_behaviour() {
             return session.compile(settings);
         }
-        ranges = gather(session, &silent.without_liveness(), ranges, dir, options)?;
+        ranges = gather(session, &silent.without_liveness(), ranges, dir, (options, plan))?;
         let listed = ranges.iter().map(|(place, values)| (place.clone(), values.values().cloned().collect()));
         settings.ranges = listed.collect();
         model = session.compile(settings.clone())?;
@@ -56,7 +64,7 @@ fn gather(
     model: &TlaModel,
     known: Ranges,
     dir: &RunDir,
-    options: &Options,
+    (options, plan): Asked<'_>,
 ) -> Result<Ranges> {
     let (strategy, stop) = (session.copy.request.variation.strategy, Arc::new(AtomicBool::new(false)));
     let is_initial = model.range_roots().all(|(_, is_initial)| is_initial);
@@ -71,11 +79,7 @@ fn gather(
         gatherer.ranges.entry(place.to_owned()).or_default();
     }
     let guided = Guided::new(session, model, &options.silenced())?;
-    let plan = trawl_explore::Options {
-        checkpoint_every: None,
-        lifo: false,
-        ..crate::search::plan(session, options)
-    };
+    let plan = trawl_explore::Options { checkpoint_every: None, lifo: false, ..plan.clone() };
     let scratch = dir.path().join("ranges");
     // What an interrupted search left there has not been gathered from.
     let _ = fs::remove_dir_all(&scratch);

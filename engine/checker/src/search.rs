@@ -83,7 +83,7 @@ impl Check<'_> {
         }
         lints::of(&session.program).iter().for_each(|warning| options.tell(Event::Warning(warning)));
         let (resuming, model) = (dir.has_checkpoint()?, session.compile_for_search(options)?);
-        let model = crate::ranges::complete(session, model, dir, options)?;
+        let model = crate::ranges::complete(session, model, dir, (options, &plan(session, options)))?;
         evidence.skipped = skipped_properties(session, &model);
         if let Err(fault) = model.check_assumptions() {
             return Ok(crate::conclude::with_trace(

@@ -99,12 +99,13 @@ impl Automaton {
         let mut reached: BTreeSet<_> = open.iter().copied().collect();
         while let Some((state, class)) = open.pop() {
             space.env.check_stop()?;
-            let mut row = BTreeSet::new();
-            for (target, label) in steps[class].iter().filter_map(|step| step.split_last()) {
+            let mut row = Vec::new();
+            for (label, targets) in &steps[class] {
                 let Some(branches) = tableau.branches(state, Some(label)) else { return Ok(None) };
-                let pairs = branches.iter().map(|branch| (branch.to, *target as usize));
+                let pairs =
+                    branches.iter().flat_map(|branch| targets.iter().map(|class| (branch.to, *class)));
                 open.extend(pairs.filter(|pair| reached.insert(*pair)));
-                row.extend(branches);
+                row.extend(branches.into_iter().map(|branch| (label, branch)));
             }
             met.push((state, class, row));
         }
@@ -112,8 +113,8 @@ impl Automaton {
         let (mut transitions, mut rows) = (Vec::new(), FxHashMap::default());
         for (state, class, row) in met {
             rows.insert((class, numbers[state]), transitions.len()..transitions.len() + row.len());
-            transitions.extend(row.into_iter().map(|Branch { tests, puts_off, to }| Transition {
-                guard: Guard { step: Guard::new(formulas, tests).step, ..Guard::default() },
+            transitions.extend(row.into_iter().map(|(label, Branch { puts_off, to, .. })| Transition {
+                guard: Guard::of_step(label, &mask, formulas.state_words),
                 puts_off,
                 to: numbers[to],
                 cyclic: true,

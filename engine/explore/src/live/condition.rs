@@ -88,6 +88,14 @@ pub(super) struct Guard {
 }
 
 impl Guard {
+    /// That a step's own atoms agree with a label, wherever the mask has bits.
+    pub fn of_step(label: &[u64], mask: &[u64], state_words: usize) -> Self {
+        let words = (state_words..mask.len()).filter(|word| mask[*word] != 0);
+        let literals =
+            words.map(|word| Literals { word, set: label[word], clear: mask[word] & !label[word] });
+        Self { step: Condition { literals: literals.collect(), ..Condition::default() }, ..Self::default() }
+    }
+
     pub fn new(formulas: &Formulas, tests: impl IntoIterator<Item = Test>) -> Self {
         let (mut state, words) = (Condition::all(formulas, tests), formulas.state_words);
         let literals = state.literals.extract_if(.., |each| each.word >= words).collect();

@@ -7,6 +7,8 @@ use crate::temporal::Formula;
 
 /// Two disjunctions are multiplied out while that gives at most this many searches.
 const MOST_CASES: usize = 256;
+/// A formula is split on the truth of its fairness conditions and the like if it has no more than this many.
+const MOST_DECIDED: usize = 5;
 
 /// A formula's index among the [`Formulas`].
 pub(super) type Id = u32;
@@ -149,15 +151,55 @@ impl Formulas {
                 let parts = parts.iter().map(|part| self.modal(always, *part)).collect();
                 return self.junction(and, parts);
             }
-            let ignores_prefix = |part: &Id| self.form(*part).is_eventual && self.form(*part).is_universal;
-            let (mut lifted, rest): (Vec<_>, Vec<_>) = parts.iter().copied().partition(ignores_prefix);
+            let (mut lifted, rest): (Vec<_>, Vec<_>) =
+                parts.iter().copied().partition(|part| self.ignores_prefix(*part));
             if !lifted.is_empty() {
                 let rest = self.junction(and, rest);
                 lifted.push(self.modal(always, rest));
                 return self.junction(and, lifted);
             }
+            // Such a part is true everywhere or nowhere, so it can be decided once, outside the tableau.
+            let mut deeper = Vec::new();
+            self.find_prefix_free(inner, &mut deeper);
+            if let (Some(&part), ..=MOST_DECIDED) = (deeper.first(), deeper.len()) {
+                let [with, without] = [true, false].map(|truth| {
+                    let decided = self.decided(inner, part, truth);
+                    self.modal(always, decided)
+                });
+                let with = self.junction(true, vec![part, with]);
+                return self.junction(false, vec![with, without]);
+            }
         }
         self.intern(if always { Normal::Always(inner) } else { Normal::Eventually(inner) })
+    }
+
+    /// Whether it is true of a behaviour just when it is true of any of its tails.
+    fn ignores_prefix(&self, id: Id) -> bool {
+        self.form(id).is_eventual && self.form(id).is_universal
+    }
+
+    /// Lists the formulas that ignore any prefix, of those that a formula joins with `/\` and `\/`.
+    fn find_prefix_free(&self, id: Id, found: &mut Vec<Id>) {
+        match &self[id] {
+            _ if !self.form(id).is_temporal || found.len() > MOST_DECIDED => {}
+            Normal::And(parts) | Normal::Or(parts) => {
+                parts.iter().for_each(|part| self.find_prefix_free(*part, found))
+            }
+            _ if self.ignores_prefix(id) && !found.contains(&id) => found.push(id),
+            _ => {}
+        }
+    }
+
+    /// The formula, with a truth in the place of one of those.
+    fn decided(&mut self, id: Id, part: Id, truth: bool) -> Id {
+        match self[id].clone() {
+            _ if id == part => self.junction(truth, Vec::new()),
+            Normal::And(parts) | Normal::Or(parts) if self.form(id).is_temporal => {
+                let parts = parts.into_iter().map(|each| self.decided(each, part, truth)).collect();
+                self.junction(matches!(self[id], Normal::And(_)), parts)
+            }
+            _ => id,
+        }
     }
 
     pub fn recurrence(&self, id: Id) -> Option<Recurrence> {

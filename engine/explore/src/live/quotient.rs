@@ -1,6 +1,6 @@
 //! The state graph as a formula sees it: nodes that agree on the formula's atoms are one class.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
@@ -13,8 +13,8 @@ pub(super) struct Quotient {
     /// Each class's number, by its state atoms.
     pub classes: FxHashMap<Vec<u64>, usize>,
     pub initial: BTreeSet<usize>,
-    /// By class: the label of each step, followed by the class that it leads to.
-    pub steps: Vec<BTreeSet<Vec<u64>>>,
+    /// By class: the labels of its steps, and the classes that they lead to.
+    pub steps: Vec<BTreeMap<Vec<u64>, BTreeSet<usize>>>,
 }
 
 impl Quotient {
@@ -44,9 +44,9 @@ impl Quotient {
                 graph.atoms(to, &mut target, &mut unused)?;
                 key.clear();
                 key.extend(state.iter().chain(&step).zip(mask).map(|(word, mask)| word & mask));
-                key.push(quotient.class(&mut target, mask) as u64);
-                if !quotient.steps[from].contains(&key) {
-                    quotient.steps[from].insert(key.clone());
+                let to = quotient.class(&mut target, mask);
+                if !quotient.steps[from].get(&key).is_some_and(|targets| targets.contains(&to)) {
+                    quotient.steps[from].entry(key.clone()).or_default().insert(to);
                     let Some(left) = entries.checked_sub(1) else { return Ok(None) };
                     entries = left;
                 }
@@ -59,7 +59,7 @@ impl Quotient {
         state.iter_mut().zip(mask).for_each(|(word, mask)| *word &= mask);
         self.classes.get(&*state).copied().unwrap_or_else(|| {
             self.classes.insert(state.to_vec(), self.steps.len());
-            self.steps.push(BTreeSet::new());
+            self.steps.push(BTreeMap::new());
             self.steps.len() - 1
         })
     }

@@ -1,9 +1,9 @@
 //! The tableau of a set of formulas: a state is what is owed from now on, and a branch one way to meet it for a step.
 //!
-//! Where a test settles a choice, the other branches ask for the test to fail. So `<>p`, `p ~> q` and their
-//! conjunctions have one branch for each label.
+//! A branch that asks all that another does, and more, is dropped, as by Gastin and Oddoux. Where a test settles a
+//! choice, the other branches ask for it to fail. So `<>p`, `p ~> q` and their conjunctions have one branch for each label.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -12,8 +12,9 @@ use super::normal::{Formulas, Id, Normal, Test};
 
 /// About what a branch costs once it is a transition, beside its sets.
 const BRANCH_BYTES: usize = 256;
+/// The most branches that a formula may have for one label.
+const MOST_BRANCHES: usize = 1 << 12;
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Branch {
     pub tests: Vec<Test>,
     /// A bit for each eventuality that it leaves for later.
@@ -21,15 +22,16 @@ pub(super) struct Branch {
     pub to: usize,
 }
 
-/// A branch that is being worked out.
-#[derive(Clone, Default)]
-struct Partial {
-    open: Vec<Id>,
-    done: BTreeSet<Id>,
-    tests: BTreeMap<Id, bool>,
-    next: BTreeSet<Id>,
-    put_off: Vec<Id>,
+/// One thing that a branch asks.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Demand {
+    Test(Id, bool),
+    Next(Id),
+    PutOff(Id),
 }
+
+/// Alternatives, each of which is sorted. None includes another.
+type Ways = Vec<Vec<Demand>>;
 
 pub(super) struct Tableau<'a> {
     formulas: &'a Formulas,
@@ -43,19 +45,17 @@ pub(super) struct Tableau<'a> {
 
 impl<'a> Tableau<'a> {
     pub fn new(formulas: &'a Formulas, start: &[Id], room: usize) -> Self {
-        let mut tableau = Self {
-            formulas,
-            states: Vec::new(),
-            numbers: FxHashMap::default(),
-            eventualities: FxHashMap::default(),
-            room,
-        };
-        tableau.number(start.iter().copied().collect());
+        let (states, numbers, eventualities) = Default::default();
+        let (mut tableau, mut start) =
+            (Self { formulas, states, numbers, eventualities, room }, start.to_vec());
+        start.sort_unstable();
+        start.dedup();
+        tableau.number(start);
         tableau
     }
 
-    fn number(&mut self, owed: BTreeSet<Id>) -> usize {
-        *self.numbers.entry(owed.into_iter().collect()).or_insert_with_key(|owed| {
+    fn number(&mut self, owed: Vec<Id>) -> usize {
+        *self.numbers.entry(owed).or_insert_with_key(|owed| {
             self.states.push(owed.clone());
             self.states.len() - 1
         })
@@ -63,113 +63,135 @@ impl<'a> Tableau<'a> {
 
     /// The branches of a state, or only those that a step with this `label` can take. `None` once there is no room.
     pub fn branches(&mut self, state: usize, label: Option<&[u64]>) -> Option<Vec<Branch>> {
-        let mut finished = Vec::new();
-        let mut partials = vec![Partial { open: self.states[state].clone(), ..Partial::default() }];
-        while let Some(partial) = partials.pop() {
-            let (waiting, bytes) = (partials.len(), BRANCH_BYTES + 16 * self.states[state].len());
-            self.room = self.room.checked_sub(bytes).filter(|room| *room > waiting * bytes)?;
-            let Some(Partial { tests, mut next, put_off, .. }) = self.expand(partial, label, &mut partials)
-            else {
-                continue;
-            };
-            // `[]F` implies `F` again in the next state, so leaving `F` out merges equal states.
-            for owed in next.clone() {
-                if let Normal::Always(inner) = self.formulas[owed] {
-                    next.remove(&inner);
+        let (formulas, most) = (self.formulas, MOST_BRANCHES.min(self.room / (8 * BRANCH_BYTES)));
+        let ways =
+            Expansion { formulas, label, most, known: FxHashMap::default() }.all(&self.states[state])?;
+        let mut branches = Vec::new();
+        for way in ways {
+            self.room = self.room.checked_sub(BRANCH_BYTES + 8 * way.len())?;
+            let (mut tests, mut next, mut puts_off) = (Vec::new(), Vec::new(), Vec::new());
+            for demand in way {
+                match demand {
+                    Demand::Test(test, holds) => tests.push((test, holds)),
+                    Demand::Next(owed) => next.push(owed),
+                    Demand::PutOff(eventuality) => {
+                        let count = self.eventualities.len();
+                        let at = *self.eventualities.entry(eventuality).or_insert(count);
+                        puts_off.resize(puts_off.len().max(at / 64 + 1), 0);
+                        puts_off[at / 64] |= 1 << (at % 64);
+                    }
                 }
             }
-            let mut puts_off = Vec::new();
-            for eventuality in put_off {
-                let count = self.eventualities.len();
-                let at = *self.eventualities.entry(eventuality).or_insert(count);
-                puts_off.resize(puts_off.len().max(at / 64 + 1), 0);
-                puts_off[at / 64] |= 1 << (at % 64);
-            }
-            finished.push(Branch { tests: tests.into_iter().collect(), puts_off, to: self.number(next) });
+            // `[]F` implies `F` again in the next state, so leaving `F` out merges equal states.
+            let inner =
+                |owed: &Id| if let Normal::Always(inner) = formulas[*owed] { Some(inner) } else { None };
+            let mut implied: Vec<_> = next.iter().filter_map(inner).collect();
+            implied.sort_unstable();
+            next.retain(|owed| implied.binary_search(owed).is_err());
+            branches.push(Branch { tests, puts_off, to: self.number(next) });
         }
-        Some(finished)
+        Some(branches)
     }
+}
 
-    /// Works a branch out, unless it is contradictory, and adds its alternatives to `others`.
-    fn expand(
-        &self,
-        mut branch: Partial,
-        label: Option<&[u64]>,
-        others: &mut Vec<Partial>,
-    ) -> Option<Partial> {
+/// Works out the ways to meet formulas. Each method gives up if there are more than `most`.
+struct Expansion<'a> {
+    formulas: &'a Formulas,
+    label: Option<&'a [u64]>,
+    most: usize,
+    known: FxHashMap<Id, Rc<Ways>>,
+}
+
+impl Expansion<'_> {
+    fn of(&mut self, id: Id) -> Option<Rc<Ways>> {
+        if let Some(ways) = self.known.get(&id) {
+            return Some(ways.clone());
+        }
         let formulas = self.formulas;
         let is_test = |id: &Id| !formulas.form(*id).is_temporal;
-        let truth = |branch: &Partial, test: Id| {
-            let by_label = |label| Condition::all(formulas, [(test, true)]).holds(label);
-            branch.tests.get(&test).copied().or_else(|| label.map(by_label))
-        };
-        while let Some(id) = branch.open.pop() {
-            if !branch.done.insert(id) {
-                continue;
+        let ways = match &formulas[id] {
+            _ if is_test(&id) => self.test(id, true),
+            Normal::And(parts) => self.all(parts)?,
+            Normal::Or(parts) => {
+                let mut ways = Vec::new();
+                for part in parts.iter().filter(|part| !is_test(part)) {
+                    ways.extend(self.of(*part)?.iter().cloned());
+                }
+                let test = parts.iter().copied().find(is_test);
+                let met = test.map_or(Vec::new(), |test| self.test(test, true));
+                self.least([met, self.unless(test, ways)?].concat())?
             }
-            // The test that settles this formula's choice, if one does.
-            let settling = match &formulas[id] {
-                _ if is_test(&id) => Some(id),
-                Normal::Or(parts) if parts.iter().any(|part| branch.done.contains(part)) => continue,
-                Normal::Or(parts) => parts.iter().copied().find(is_test),
-                Normal::Eventually(inner) if is_test(inner) => Some(*inner),
-                // What must come after the test may as well start now.
-                Normal::Eventually(inner) => {
-                    let parts = formulas.parts(*inner, true);
-                    let can_wait = parts.iter().all(|part| is_test(part) || formulas.form(*part).is_eventual);
-                    parts.into_iter().find(is_test).filter(|_| can_wait)
-                }
-                _ => None,
-            };
-            let holds = settling.map(|test| {
-                let holds = truth(&branch, test).unwrap_or_else(|| {
-                    if test != id {
-                        let mut other = branch.clone();
-                        other.tests.insert(test, false);
-                        other.done.remove(&id);
-                        other.open.push(id);
-                        others.push(other);
-                    }
-                    true
-                });
-                branch.tests.insert(test, holds);
-                holds
-            });
-            let later = |branch: &mut Partial| {
-                branch.next.insert(id);
-                branch.put_off.push(id);
-            };
-            match (&formulas[id], holds) {
-                (_, Some(false)) if is_test(&id) => return None,
-                (Normal::Eventually(inner), Some(true)) => branch.open.push(*inner),
-                (_, Some(true)) => {}
-                (Normal::Eventually(_), Some(false)) => later(&mut branch),
-                (Normal::Eventually(inner), None) => {
-                    let mut other = branch.clone();
-                    later(&mut other);
-                    others.push(other);
-                    branch.open.push(*inner);
-                }
-                (Normal::Or(parts), _) => {
-                    let mut parts = parts.iter().filter(|part| !is_test(part));
-                    let first = *parts.next().expect("a temporal disjunction has a temporal part");
-                    let with =
-                        |part: &Id| Partial { open: [&branch.open[..], &[*part]].concat(), ..branch.clone() };
-                    others.extend(parts.map(with));
-                    branch.open.push(first);
-                }
-                // Tests go first, since they end a branch before it divides.
-                (Normal::And(parts), _) => {
-                    branch.open.extend(parts.iter().filter(|part| !is_test(part)));
-                    branch.open.extend(parts.iter().copied().filter(is_test));
-                }
-                (Normal::Always(inner), _) => {
-                    branch.next.insert(id);
-                    branch.open.push(*inner);
-                }
-                (Normal::Literal(..), _) => unreachable!("a literal is a test"),
+            Normal::Always(inner) => {
+                let now = self.of(*inner)?;
+                self.both(&now, &[vec![Demand::Next(id)]])?
+            }
+            Normal::Eventually(inner) => {
+                // If only eventualities come with a test, they may as well start once it holds.
+                let parts = formulas.parts(*inner, true);
+                let can_wait = parts.iter().all(|part| is_test(part) || formulas.form(*part).is_eventual);
+                let test =
+                    Some(*inner).filter(is_test).or(parts.into_iter().find(is_test).filter(|_| can_wait));
+                let later = self.unless(test, vec![vec![Demand::Next(id), Demand::PutOff(id)]])?;
+                let now = self.of(*inner)?;
+                self.least([&now[..], &later].concat())?
+            }
+            Normal::Literal(..) => unreachable!("a literal is a test"),
+        };
+        Some(self.known.entry(id).or_insert(Rc::new(ways)).clone())
+    }
+
+    fn test(&self, test: Id, holds: bool) -> Ways {
+        match self.label.map(|label| Condition::all(self.formulas, [(test, holds)]).holds(label)) {
+            None => vec![vec![Demand::Test(test, holds)]],
+            Some(true) => vec![Vec::new()],
+            Some(false) => Vec::new(),
+        }
+    }
+
+    /// The ways, for steps that fail the test if there is one.
+    fn unless(&self, test: Option<Id>, ways: Ways) -> Option<Ways> {
+        match test {
+            Some(test) => self.both(&ways, &self.test(test, false)),
+            None => Some(ways),
+        }
+    }
+
+    fn all(&mut self, parts: &[Id]) -> Option<Ways> {
+        let (mut ways, mut certain) = (vec![Vec::new()], Vec::new());
+        for part in parts {
+            match &self.of(*part)?[..] {
+                [only] => certain.extend_from_slice(only),
+                several => ways = self.both(&ways, several)?,
             }
         }
-        Some(branch)
+        self.both(&ways, &[certain])
+    }
+
+    fn both(&self, left: &[Vec<Demand>], right: &[Vec<Demand>]) -> Option<Ways> {
+        if left.len() * right.len() > 4 * self.most {
+            return None;
+        }
+        let join = |left: &[Demand], right: &[Demand]| {
+            let mut way = [left, right].concat();
+            way.sort_unstable();
+            way.dedup();
+            let clash = |pair: &[Demand]| matches!(pair, [Demand::Test(one, _), Demand::Test(other, _)] if one == other);
+            (!way.windows(2).any(clash)).then_some(way)
+        };
+        self.least(
+            left.iter().flat_map(|left| right.iter().filter_map(move |right| join(left, right))).collect(),
+        )
+    }
+
+    /// Drops each way that includes another.
+    fn least(&self, mut ways: Ways) -> Option<Ways> {
+        ways.sort_by_key(Vec::len);
+        let mut kept: Ways = Vec::new();
+        for way in ways {
+            if !kept.iter().any(|other| other.iter().all(|demand| way.binary_search(demand).is_ok())) {
+                kept.push(way);
+            }
+        }
+        (kept.len() <= self.most).then_some(kept)
     }
 }
