@@ -44,7 +44,10 @@ pub fn complete(
 ) -> Result<TlaModel> {
     let (mut settings, mut ranges, mut gathered) = (model.settings().clone(), Ranges::new(), 0);
     // A quantifier within another appears only once the outer one has instances.
-    while session.why_no_liveness().is_none() && model.range_roots().count() > gathered {
+    while session.why_no_liveness().is_none()
+        && (model.range_roots().count() != gathered
+            || model.range_roots().any(|(place, _)| !ranges.contains_key(place)))
+    {
         gathered = model.range_roots().count();
         drop(model);
         let silent = session.compile(Settings { output: Arc::new(|_| {}), ..settings.clone() })?;
@@ -79,7 +82,8 @@ fn gather(
         gatherer.ranges.entry(place.to_owned()).or_default();
     }
     let guided = Guided::new(session, model, &options.silenced())?;
-    let plan = trawl_explore::Options { checkpoint_every: None, lifo: false, ..plan.clone() };
+    let plan =
+        trawl_explore::Options { checkpoint_every: None, lifo: false, keep_states: false, ..plan.clone() };
     let scratch = dir.path().join("ranges");
     // What an interrupted search left there has not been gathered from.
     let _ = fs::remove_dir_all(&scratch);

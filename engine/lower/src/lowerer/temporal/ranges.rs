@@ -58,7 +58,9 @@ impl Lowerer<'_> {
         self.add_root(if known.is_later { Role::Range } else { Role::InitialRange }, &name, read);
         let Some(range) = self.host.range(&name) else {
             let unknown = self.failing("The values that this set takes have not been gathered.", None, span);
-            return Ok(vec![Temporal::State(self.atom(Role::StateAtom, unknown, known))]);
+            // As a state predicate it would become a guard of other sets, which are to be gathered with it.
+            let unknown = Temporal::State(self.atom(Role::StateAtom, unknown, known));
+            return Ok(vec![unknown.under(Temporal::Always)]);
         };
         let values: Vec<_> = range.iter().map(|value| self.built(Query::Import(value), span)).collect();
         if known.is_later {
