@@ -28,11 +28,10 @@ fn an_error_follows_the_name_of_its_own_module() {
         "nothing",
     ]);
     project.write("Part.tla", &module("Part", "EXTENDS Naturals\nP == (1\nQ == 2"));
+    let pattern = Regex::new(r"Part\.tla\n\*\*\*Parse Error\*\*\*\n[^\n]*\bat line 4, column 1 ").unwrap();
     for (tool, status) in [("tla2sany.SANY", 255), ("tlc2.TLC -tool", 150)] {
         project.write("Top.cfg", "");
         let run = project.trawl(&format!("java {tool} Top.tla"), status);
-        let pattern =
-            Regex::new(r"Part\.tla\n\*\*\*Parse Error\*\*\*\n[^\n]*\bat line 4, column 1 ").unwrap();
         assert!(pattern.is_match(&run.stdout), "{run}");
     }
 }
