@@ -13,6 +13,9 @@ use trawl_specgen as specs;
 const ENGINES: [&str; 4] = ["plain", "optimised", "native", "native-at-once"];
 /// Expressions in one module, so that Java starts once for them.
 const BATCH: u64 = 100;
+const REFUSED: &str = "specs that only TLC refuses";
+/// About one spec in 250 is beyond TLC. Many more would mean that errors are being lost.
+const SPECS_PER_REFUSAL: u64 = 50;
 
 #[derive(Args)]
 pub struct Options {
@@ -83,7 +86,8 @@ pub fn run(options: &Options) -> Result<()> {
             continue;
         };
         ensure!(exit(&tlc) == Some(0), "TLC did not finish {name}; see {name}.tlc");
-        for (at, specs::Constant { text: expression, mistyped }) in batch.iter().enumerate() {
+        for (at, constant) in batch.iter().enumerate() {
+            let specs::Constant { text: expression, mistyped } = constant;
             // Both put off some work, but not the same, so only one may come upon an operand of the wrong type.
             let one_sided = *mistyped && value(&tlc, at).is_some() != value(&engines[0], at).is_some();
             let answer =
@@ -91,6 +95,9 @@ pub fn run(options: &Options) -> Result<()> {
             let (outcome, oracle) = match value(&tlc, at) {
                 Some(_) if one_sided => ("ill-typed expressions that only trawl rejects", &engines[0]),
                 None if one_sided => ("ill-typed expressions that only TLC rejects", &engines[0]),
+                None if constant.may_overflow() && value(&engines[0], at).is_some() => {
+                    ("expressions that overflow in TLC", &engines[0])
+                }
                 Some(_) => ("expressions with a value", &tlc),
                 None => ("expressions that fail", &tlc),
             };
@@ -110,11 +117,17 @@ pub fn run(options: &Options) -> Result<()> {
             ensure!(!matches!(exit(&tlc), None | Some(150)), "TLC did not check {name}; see {name}.tlc");
             let answer = |output: &String| format!("{:?}", verdict(output));
             let outcome = format!("{kind} specs with exit {}", exit(&tlc).unwrap_or_default());
-            judge(&name, &outcome, answer(&tlc), engines.iter().map(answer).collect());
+            // TLC fails on an overflow, and on a disjunct of a guard that does not need it.
+            let is_refused = verdict(&tlc) == Some(Verdict::Failed)
+                && verdict(&engines[0]).is_some_and(|own| own != Verdict::Failed);
+            let (outcome, oracle) = if is_refused { (REFUSED, &engines[0]) } else { (&*outcome, &tlc) };
+            judge(&name, outcome, answer(oracle), engines.iter().map(answer).collect());
         }
     }
     tally.iter().for_each(|(outcome, count)| println!("{count:6} {outcome}"));
     ensure!(disagreements == 0, "{disagreements} cases disagree");
+    let refused = tally.get(REFUSED).copied().unwrap_or(0);
+    ensure!(refused <= 1 + options.specs / SPECS_PER_REFUSAL, "only TLC refuses {refused} specs");
     Ok(())
 }
 

@@ -14,6 +14,8 @@ Inv == /\ (ENABLED <<Count>>_vars) <=> n < 2
        /\ ENABLED (n' \in Nat /\ n' > n + 40)
        /\ ~ENABLED (n' < 0 /\ n' \in 0..n)
        /\ ENABLED (marks'[1] = 7)
+       /\ ENABLED (marks' \in Seq(Nat) /\ Len(marks') > Len(marks))
+       /\ ENABLED (\E k \in 1..3 : n' + k = 70)
 Spec == Init /\ [][Next]_vars /\ WF_vars(Count)
 Ends == <>(n = 2)
 ====

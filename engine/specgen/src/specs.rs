@@ -46,6 +46,13 @@ pub struct Constant {
     pub mistyped: bool,
 }
 
+impl Constant {
+    /// Whether it may need an integer of more than 32 bits, which is an error in TLC.
+    pub fn may_overflow(&self) -> bool {
+        ["2147483646", "1073741824", "^"].iter().any(|mark| self.text.contains(mark))
+    }
+}
+
 /// The expression for a seed.
 pub fn constant(seed: u64) -> Constant {
     let mut generator = Generator::new(seed);

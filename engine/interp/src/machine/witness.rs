@@ -66,10 +66,13 @@ impl<'h> Machine<'h> {
         }
         let mut seen = rustc_hash::FxHashSet::default();
         values.retain(|value| seen.insert(value.hash()));
-        // A conjunct may read one part of the variable.
+        // A conjunct may read one part of the variable, or its size.
         for part in values.clone() {
             match present {
                 Some(table) if table.is_table() => {
+                    if table.kind() == ValueKind::Tuple {
+                        values.push(self.extend(table, &[part])?);
+                    }
                     for at in 0..table.items().len().min(MOST_PARTS) {
                         values.push(self.replace(table, at, part)?);
                     }
@@ -86,20 +89,23 @@ impl<'h> Machine<'h> {
 
     /// Adds the values of the largest parts of a conjunct that have one.
     fn mentioned(&mut self, conjunct: NodeId, values: &mut Vec<Val<'h>>) -> Res<()> {
-        let (mut pending, mut next) = (vec![conjunct], 0);
-        while let Some(&id) =
-            pending.get(next).filter(|_| next < MOST_NODES && self.env.code.is_pure(conjunct))
-        {
-            let node = self.node(id);
-            match self.eval(id) {
-                Ok(value) => values.push(value),
-                Err(Failed) if self.is_fatal() => return Err(Failed),
-                // A slot that the node binds holds nothing that may be read.
-                Err(Failed) if let Op::Loop(each) = &node.op => pending.push(each.domain),
-                Err(Failed) if node.op.bound().is_empty() => pending.extend(node.op.operands()),
-                Err(Failed) => {}
+        // With each node, whether it lies under a binder. A slot that is bound there holds nothing that may be read.
+        let (code, mut pending) = (self.env.code, vec![(conjunct, false)]);
+        for next in 0..MOST_NODES {
+            let Some(&(id, is_enclosed)) = pending.get(next).filter(|_| code.is_pure(conjunct)) else {
+                break;
+            };
+            match (!is_enclosed || code.footprint(id).is_closed()).then(|| self.eval(id)) {
+                Some(Ok(value)) => values.push(value),
+                Some(Err(Failed)) if self.is_fatal() => return Err(Failed),
+                _ => {
+                    let (op, binds) = (&code[id].op, !code[id].op.bound().is_empty());
+                    let is_domain = |part| matches!(op, Op::Loop(each) if each.domain == part);
+                    pending.extend(
+                        op.operands().iter().map(|&part| (part, is_enclosed || (binds && !is_domain(part)))),
+                    );
+                }
             }
-            next += 1;
         }
         Ok(())
     }
