@@ -120,7 +120,8 @@ fn a_json_number_is_exact_or_an_error() {
     }
     for large in ["4294967396", "2147483648", "-2147483649", "1e10", "18446744073709551716"] {
         with(large);
-        check(&project, &[], 75).says(&format!("{large} at line 2 column 6 is too large"));
+        // Cut to 32 or 64 bits, some of these would be 100.
+        check(&project, &[], 10);
     }
     for inexact in ["100.5", "100.00000000000000000001", "1e-400"] {
         with(inexact);
@@ -147,7 +148,7 @@ Next == JsonSerialize("state.json", held) /\ UNCHANGED held"#;
 #[test]
 fn an_operand_outside_an_operators_definition_is_an_error() {
     let project = with_module("", "");
-    for wrong in ["shiftR(8, -1)", "5 | -2", "(-2) ^^ 5", "(-1) & (-2)", "Not(-1)", r#"atoi("4294967297")"#] {
+    for wrong in ["shiftR(8, -1)", "5 | -2", "(-2) ^^ 5", "(-1) & (-2)", "Not(-1)", r#"atoi("1_0")"#] {
         assert_eq!(project.run(&["eval", "M.tla", "--", wrong]).status, Some(75), "{wrong}");
     }
 }
@@ -241,5 +242,49 @@ fn hosts_that_read_different_values_do_not_search_together() {
         let runs = hosts.map(|host| Finished::from(host.wait_with_output().unwrap()));
         assert_eq!(runs.each_ref().map(|run| run.status), [Some(151); 2], "{}", runs[0]);
         runs[0].says("environment variable LIMIT");
+    }
+}
+
+#[test]
+fn json_numbers_of_any_size_are_exact() {
+    let project = Project::new();
+    let body = r#"ASSUME JsonDeserialize("log.json") = <<2^64 + 1, -(2^31) - 1, 15 * 10^29, 0, 2>>"#;
+    project.write("M.tla", &format!("---- MODULE M ----\nEXTENDS Integers, Json\n{body}\n====\n"));
+    project.write("M.cfg", "");
+    project.write("log.json", "[18446744073709551617, -2147483649, 1.5e30, -0.0e-3, 200e-2]");
+    project.trawl("check M.tla", 0);
+    project.write("log.json", "[1e999999999999999999999]");
+    project.trawl("check M.tla", 75).says("trawl's limit");
+}
+
+#[test]
+fn a_spec_can_read_a_property_that_tunes_the_tools() {
+    let project = Project::new();
+    let body = r#"ASSUME TLCGet("-Dtlc2.value.Values.width") = "50""#;
+    project.write("M.tla", &format!("---- MODULE M ----\nEXTENDS TLC\n{body}\n====\n"));
+    project.write("M.cfg", "");
+    project.trawl("java -Dtlc2.value.Values.width=50 tlc2.TLC M", 0);
+    project.trawl("java -Dtlc2.value.Values.width=60 tlc2.TLC M", 10);
+}
+
+#[test]
+fn generated_specs_on_integers_and_strings_give_their_known_answers() {
+    let project = Project::new();
+    for seed in 0..8 {
+        let files = trawl_specgen::exact("M", seed);
+        project.write("M.tla", &files.module);
+        project.write("M.cfg", &files.config);
+        for engine in ["plain", "optimised", "native-at-once"] {
+            let run =
+                project.run(&["check", "M.tla", "--json", "--fresh", "--workers", "1", "--engine", engine]);
+            assert_eq!(
+                run.status,
+                Some(0),
+                "{engine} on seed {seed}:\n{}{}{run}",
+                files.module,
+                files.config
+            );
+            assert_eq!(run.json()["distinct"], trawl_specgen::EXACT_STATES);
+        }
     }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use trawl_syntax::ast::Name;
 use trawl_syntax::config::{self, Config, Constant, Role, Value, ValueKind, keyword_advice};
-use trawl_syntax::{Diagnostic, Span, deeper};
+use trawl_syntax::{Diagnostic, Severity, Span, deeper};
 
 use crate::advice::did_you_mean;
 use crate::code;
@@ -32,9 +32,15 @@ pub(crate) struct Binding<'a> {
     pub resolver: &'a mut Resolver,
     pub root: ModuleId,
     pub replacements: Replacements,
+    /// The definitions made for the expressions of the configuration, by their places.
+    pub expressions: FxHashMap<Span, DefId>,
 }
 
-impl Binding<'_> {
+impl<'a> Binding<'a> {
+    pub fn new(resolver: &'a mut Resolver, root: ModuleId, expressions: FxHashMap<Span, DefId>) -> Self {
+        Self { resolver, root, replacements: Replacements::default(), expressions }
+    }
+
     fn error(&mut self, code: u32, span: Span, message: String, help: Option<String>) {
         self.resolver
             .diagnostics
@@ -59,7 +65,7 @@ impl Binding<'_> {
     }
 
     pub fn require(&mut self, module: ModuleId, name: &Name, code: u32) -> Option<DefId> {
-        let found = self.find(module, &name.text);
+        let found = self.expressions.get(&name.span).copied().or_else(|| self.find(module, &name.text));
         if found.is_none() {
             let module = self.resolver.spec.module(module);
             let message = format!("module {} does not define `{}`", module.name, name.text);
@@ -145,6 +151,10 @@ impl Binding<'_> {
             }
             return;
         };
+        if let Some(&lambda) = self.expressions.get(&value.span).filter(|&&def| self.arity(def) > 0) {
+            let written = Name { text: "LAMBDA".to_owned(), span: value.span };
+            return self.put_operator(constant, replaced, lambda, &written);
+        }
         let arity = self.arity(replaced);
         if let Some((row, ..)) =
             rows.iter().find(|row| row.1.len() != arguments.len() || ![0, arity].contains(&row.1.len()))
@@ -184,6 +194,18 @@ impl Binding<'_> {
             ValueKind::Int(value) => ExprKind::Int(*value),
             ValueKind::Str(text) => ExprKind::Str(self.resolver.spec.text(text)),
             ValueKind::ModelValue(text) => ExprKind::ModelValue(self.resolver.spec.text(text)),
+            ValueKind::Expression => {
+                let def = self.expressions[&value.span];
+                if self.arity(def) > 0 {
+                    self.error(
+                        code::TABLE_ARITY,
+                        value.span,
+                        "expected a value, found a LAMBDA".to_owned(),
+                        None,
+                    );
+                }
+                return self.resolver.spec.program[def].body;
+            }
             ValueKind::Set(elements) => ExprKind::Builtin(
                 Builtin::Set,
                 elements.iter().map(|element| deeper(|| self.value(element))).collect(),
@@ -212,6 +234,18 @@ impl Binding<'_> {
         else {
             return;
         };
+        if self.arity(new) == 0 && self.expressions.contains_key(&replacement.span) {
+            // As with `=`, an operator may be given one value for all arguments.
+            return self.assign(&[(
+                constant,
+                &[],
+                &Value { kind: ValueKind::Expression, span: replacement.span },
+            )]);
+        }
+        self.put_operator(constant, old, new, replacement);
+    }
+
+    fn put_operator(&mut self, constant: &Constant, old: DefId, new: DefId, replacement: &Name) {
         if self.arity(old) != self.arity(new) {
             let message = format!(
                 "`{}` and `{}` take different numbers of arguments",
@@ -249,7 +283,15 @@ impl Binding<'_> {
                 let message = "a configuration has either SPECIFICATION, or INIT and NEXT".to_owned();
                 self.error(code::SPECIFICATION_AND_INIT, name.span, message, None);
             }
-            let Some(def) = self.require(self.root, name, code::CONFIG_NAME_UNDEFINED) else { continue };
+            let Some(def) = self.require(self.root, name, code::CONFIG_NAME_UNDEFINED) else {
+                // TLC looks for it only once there is a trace to print, and no verdict depends on it.
+                if let (Role::Alias, Some(missing)) = (role, self.resolver.diagnostics.last_mut()) {
+                    missing.severity = Severity::Warning;
+                    missing.message += ", so traces show the variables";
+                    missing.help.take_if(|_| keyword_advice(&name.text).is_some());
+                }
+                continue;
+            };
             if self.arity(def) > 0 {
                 let message = format!("`{}` takes arguments, so it cannot be named here", name.text);
                 self.error(code::TAKES_ARGUMENTS, name.span, message, None);

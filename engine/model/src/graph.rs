@@ -64,6 +64,10 @@ impl Graph {
         path.insert(module.to_owned());
         for name in imports.extended.iter().chain(&imports.instantiated) {
             if let Some(start) = path.get_index_of(&name.text) {
+                // The name means the module inside this one.
+                if imports.nested.contains(&name.text) {
+                    continue;
+                }
                 let cycle: Vec<_> = path[start..].iter().chain([&name.text]).map(String::as_str).collect();
                 let message = format!("modules import each other: {}", cycle.join(" -> "));
                 return Err(Diagnostic::error(message, name.span).with_code(code::MODULE_CYCLE));

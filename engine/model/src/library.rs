@@ -11,7 +11,7 @@ const MODULES: &[(&str, &str)] = modules! { "library":
     Bags FiniteSets Integers Json Naturals Randomization Reals RealTime Sequences TLC TLCExt Toolbox
     _Possible
     BagsExt Bitwise CSV Combinatorics DyadicRationals FiniteSetsExt Folds Functions GraphViz Graphs IOUtils
-    Quorum Relation SVG SequencesExt Statistics UndirectedGraphs VectorClocks
+    Quorum Relation SVG SequencesExt ShiViz Statistics UndirectedGraphs VectorClocks
 };
 
 /// Libraries of theorems. No proof is checked, so they hold only their imports and definitions.

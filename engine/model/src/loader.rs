@@ -9,7 +9,7 @@ use trawl_syntax::config::{self, Config, Role};
 use trawl_syntax::pluscal::{self, DEFAULT_VALUE, Freshness};
 use trawl_syntax::{Diagnostic, FileId, Severity, SourceFile, Span, embedded_config, parse_definition};
 
-use crate::bind::{Binding, Replacements};
+use crate::bind::Binding;
 use crate::flatten::Flattener;
 use crate::meter::Meter;
 use crate::program::formula::Levels;
@@ -78,12 +78,12 @@ impl<'a> Loader<'a> {
     }
 
     /// Reads the root module and the others, and gives all modules in the order of their analysis.
-    fn read(&mut self, others: &[(String, String)]) -> Result<(String, IndexSet<String>), Failure> {
+    fn read(&mut self, others: &[String]) -> Result<(String, IndexSet<String>), Failure> {
         let root = self.reader.root(&mut self.resolver.spec)?;
-        for (module, _) in others {
+        for module in others {
             self.reader.extra(module, &mut self.resolver.spec)?;
         }
-        let tops = [&root].into_iter().chain(others.iter().map(|(module, _)| module));
+        let tops = [&root].into_iter().chain(others);
         let sorted = self.reader.graph.sorted(tops).map_err(|error| (Stage::Syntax, vec![error]))?;
         Ok((root, sorted))
     }
@@ -236,9 +236,8 @@ impl<'a> Loader<'a> {
         parse_definition(text, file, self.request.grouping()).map_err(|errors| (stage, errors))
     }
 
-    fn definitions(&mut self, config: &Config) -> Result<Vec<DefId>, Failure> {
+    fn definitions(&mut self) -> Result<Vec<DefId>, Failure> {
         let mut defs = Vec::new();
-        self.resolver.named_model_values.extend(interning::model_values(config).cloned());
         for text in &self.request.definitions {
             let definition = self.text(text, Stage::Syntax)?;
             defs.extend(self.resolver.requested(&definition));
@@ -253,8 +252,7 @@ impl<'a> Loader<'a> {
             let definition = self.text(expression, Stage::Config)?;
             let file = self.add_source(Path::new("<command line>"), name.clone());
             let name = Name { text: name.clone(), span: Span::new(file, 0..name.len()) };
-            let mut binding =
-                Binding { resolver: &mut self.resolver, root, replacements: Replacements::default() };
+            let mut binding = Binding::new(&mut self.resolver, root, Default::default());
             let Some(old) = binding.require(root, &name, code::REPLACED_UNDEFINED) else { continue };
             match &definition.body {
                 Body::Operator(value)
@@ -296,7 +294,11 @@ impl<'a> Loader<'a> {
     pub fn load(&mut self) -> Result<Loaded, Failure> {
         let config = self.request.config.as_ref().map(|path| self.config(path)).transpose();
         let config = config.map_err(|error| (Stage::ConfigSyntax, vec![error]))?.unwrap_or_default();
-        let (root_module, sorted) = self.read(&self.request.imported)?;
+        let mut others: Vec<_> = self.request.imported.iter().map(|(module, _)| module.clone()).collect();
+        if !config.expressions.is_empty() {
+            others.extend(Resolver::FOR_CONFIG.map(str::to_owned));
+        }
+        let (root_module, sorted) = self.read(&others)?;
         self.reader.refuse_java_overrides(&self.resolver.spec)?;
         self.refuse_stale_translations(&config)?;
         let strings = self.reader.trees.values().flat_map(|tree| &tree.strings);
@@ -305,13 +307,13 @@ impl<'a> Loader<'a> {
         interning::modules(&root_module, &self.reader.trees, &mut self.resolver.spec);
         let root = self.resolve(&root_module, sorted)?;
         self.resolver.reopen(root);
+        self.resolver.named_model_values.extend(interning::model_values(&config).cloned());
+        let expressions = self.resolver.configured(&config);
         let overrides = self.overrides(root)?;
-        let (definitions, imported) = (self.definitions(&config)?, self.imported()?);
+        let (definitions, imported) = (self.definitions()?, self.imported()?);
         self.check_levels()?;
 
-        let mut binding =
-            Binding { resolver: &mut self.resolver, root, replacements: Replacements::default() };
-        binding.resolver.diagnostics.append(&mut binding.resolver.spec.unusable_numbers);
+        let mut binding = Binding::new(&mut self.resolver, root, expressions);
         if self.reader.needs_default_value {
             binding.model_value(DEFAULT_VALUE);
         }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use trawl_syntax::pluscal::Origins;
-use trawl_syntax::{Diagnostic, FileId, Span};
+use trawl_syntax::{FileId, Span};
 
 use crate::program::*;
 
@@ -34,8 +34,6 @@ pub(crate) struct Spec {
     pub statements: Vec<Statement>,
     /// The files that were translated from PlusCal in memory.
     pub translations: FxHashMap<FileId, Origins>,
-    /// Literals that are legal TLA+ but that no model may contain.
-    pub unusable_numbers: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Copy, Debug)]

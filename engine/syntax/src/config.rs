@@ -1,9 +1,13 @@
-//! TLC's configuration files.
+//! TLC's configuration files. Wherever TLC takes a value or a name, any expression may stand.
+
+mod extent;
 
 use std::ops::Range;
 
-use crate::ast::Name;
+use crate::ast::{Body, Expr, Name};
 use crate::operators::{canonical, operator};
+use crate::parse::parse_fragment;
+use crate::parser::Grouping;
 use crate::scan::{Piece, Scanner};
 use crate::{Diagnostic, FileId, MAX_NESTING, Span, deeper};
 
@@ -49,6 +53,19 @@ pub struct Config {
     pub constants: Vec<Constant>,
     /// The value after CHECK_DEADLOCK.
     pub check_deadlock: Option<bool>,
+    /// What is written in no form of TLC's. In the other fields, a name or a value with its span stands for each.
+    pub expressions: Vec<Expression>,
+}
+
+/// An expression in the place of a name or a value.
+#[derive(Clone, Debug)]
+pub struct Expression {
+    /// Its text and its place.
+    pub name: Name,
+    /// Its tree.
+    pub value: Expr,
+    /// If it is a value after `=` or an argument before it, the name that is being set.
+    pub sets: Option<String>,
 }
 
 /// An entry after CONSTANT, which may also set a definition.
@@ -97,6 +114,8 @@ pub enum ValueKind {
     ModelValue(String),
     /// `{a, b}`
     Set(Vec<Value>),
+    /// One of [`Config::expressions`].
+    Expression,
 }
 
 #[derive(Clone, Copy)]
@@ -145,7 +164,7 @@ pub fn parse(text: &str, file: FileId, range: Range<usize>) -> Result<Config, Di
     let scanner = Scanner::new(&text[..range.end], file, range.start);
     let mut parser = Parser { text, scanner, next: None, last: Span::new(file, range.start..range.start) };
     parser.take()?;
-    let mut config = Config::default();
+    let (mut config, mut expressions) = (Config::default(), Vec::new());
     while let Some(word) = parser.peek() {
         let Some(keyword) = keyword(word) else {
             return Err(Diagnostic { help: keyword_advice(word), ..parser.expected("a keyword") });
@@ -157,15 +176,15 @@ pub fn parse(text: &str, file: FileId, range: Range<usize>) -> Result<Config, Di
             Keyword::One(role) if config.names.iter().any(|(earlier, _)| *earlier == role) => {
                 return Err(repeated);
             }
-            Keyword::One(role) => config.names.push((role, parser.name()?)),
+            Keyword::One(role) => config.names.push((role, parser.formula(&mut expressions)?)),
             Keyword::List(role) => {
                 while parser.in_list() {
-                    config.names.push((role, parser.name()?));
+                    config.names.push((role, parser.formula(&mut expressions)?));
                 }
             }
             Keyword::Constants => {
                 while parser.in_list() {
-                    config.constants.push(parser.constant()?);
+                    config.constants.push(parser.constant(&mut expressions)?);
                 }
             }
             Keyword::CheckDeadlock if config.check_deadlock.is_some() => return Err(repeated),
@@ -174,9 +193,10 @@ pub fn parse(text: &str, file: FileId, range: Range<usize>) -> Result<Config, Di
             Keyword::CheckDeadlock => return Err(parser.expected("`TRUE` or `FALSE`")),
         }
     }
-    Ok(config)
+    Ok(Config { expressions, ..config })
 }
 
+#[derive(Clone)]
 struct Parser<'a> {
     text: &'a str,
     scanner: Scanner<'a>,
@@ -197,9 +217,12 @@ impl<'a> Parser<'a> {
         self.last = self.next.map_or(self.last, |(_, span)| span);
         self.next = self.scanner.token()?.map(|(piece, mut range)| {
             if piece == Piece::Other {
-                let is_symbol = |symbol: &str| symbol == "<-" || symbol == HOLE || operator(symbol).is_some();
+                let is_symbol = |symbol: &str| {
+                    matches!(symbol, "<-" | "->" | "<<" | ">>" | HOLE) || operator(symbol).is_some()
+                };
+                let is_glued = self.text[range.start..].starts_with("=<<");
                 let longer = (range.end..range.end + 4)
-                    .rfind(|&end| self.text.get(range.start..end).is_some_and(is_symbol));
+                    .rfind(|&end| !is_glued && self.text.get(range.start..end).is_some_and(is_symbol));
                 range.end = longer.unwrap_or(range.end).min(range.end + self.scanner.rest().len());
                 self.scanner.at = range.end;
             }
@@ -243,7 +266,70 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn constant(&mut self) -> Result<Constant, Diagnostic> {
+    /// What `in_tlc_form` reads, if that is the whole of the next expression. If not, the expression joins the list.
+    fn or_expression<T>(
+        &mut self,
+        (expressions, sets): (&mut Vec<Expression>, Option<&Name>),
+        in_tlc_form: impl FnOnce(&mut Self) -> Result<T, Diagnostic>,
+        standing_for: impl FnOnce(Name) -> T,
+    ) -> Result<T, Diagnostic> {
+        let (mut whole, is_missing) =
+            (self.clone(), !self.in_list() || matches!(self.peek(), Some("," | ")")));
+        let (Some((_, start)), simple) = (self.next, in_tlc_form(self)) else {
+            return Err(whole.expected("a name or an expression").with_code(MISSING_NAME));
+        };
+        whole.skip_expression()?;
+        if is_missing || (simple.is_ok() && whole.last == self.last) {
+            return simple;
+        }
+        let span = start.to(whole.last);
+        match parse_fragment(
+            &self.text[..span.end as usize],
+            span.file,
+            span.start as usize,
+            Grouping::ByPrecedence,
+        ) {
+            Ok(crate::ast::Definition { body: Body::Operator(value), .. }) => {
+                let name = Name {
+                    text: self.text[span.range()].split_whitespace().collect::<Vec<_>>().join(" "),
+                    span,
+                };
+                expressions.push(Expression {
+                    name: name.clone(),
+                    value,
+                    sets: sets.map(|name| name.text.clone()),
+                });
+                *self = whole;
+                Ok(standing_for(name))
+            }
+            // A word such as `IF` is a model value to TLC, and the next entry may follow on its line.
+            _ if simple.is_ok()
+                && self.next.is_some_and(|(piece, _)| piece == Piece::Word)
+                && self.is_set_ahead()? =>
+            {
+                simple
+            }
+            Ok(_) => Err(Diagnostic::error("expected an expression, found a definition", span)
+                .with_code(EXPECTED_SYMBOL)),
+            Err(mut errors) => Err(errors.swap_remove(0).with_code(EXPECTED_SYMBOL)),
+        }
+    }
+
+    /// The name of a definition, or an expression.
+    fn formula(&mut self, expressions: &mut Vec<Expression>) -> Result<Name, Diagnostic> {
+        let name = |this: &mut Self| match this.peek().is_some_and(is_numeral) {
+            true => Err(this.expected("a name")),
+            false => this.name(),
+        };
+        self.or_expression((expressions, None), name, |name| name)
+    }
+
+    fn value_for(&mut self, name: &Name, expressions: &mut Vec<Expression>) -> Result<Value, Diagnostic> {
+        let standing_for = |name: Name| Value { kind: ValueKind::Expression, span: name.span };
+        self.or_expression((expressions, Some(name)), |this| this.value(0), standing_for)
+    }
+
+    fn constant(&mut self, expressions: &mut Vec<Expression>) -> Result<Constant, Diagnostic> {
         let mut name = self.name()?;
         while self.accept("!")? {
             let part = self.name()?;
@@ -252,35 +338,51 @@ impl<'a> Parser<'a> {
         }
         if self.accept("<-")? {
             let module = self.module()?;
-            let meaning = if self.accept(HOLE)? { Meaning::Hole } else { Meaning::Replacement(self.name()?) };
+            let meaning = if self.accept(HOLE)? {
+                Meaning::Hole
+            } else {
+                Meaning::Replacement(self.formula(expressions)?)
+            };
             return Ok(Constant { span: name.span.to(self.last), name, module, meaning });
         }
-        let arguments = if self.accept("(")? { self.values(")", 0)? } else { Vec::new() };
+        let mut arguments = Vec::new();
+        while self.accept(if arguments.is_empty() { "(" } else { "," })? {
+            arguments.push(self.value_for(&name, expressions)?);
+        }
+        if !arguments.is_empty() {
+            self.expect(")")?;
+        }
         if !self.accept("=")? {
-            let help = keyword_advice(&name.text).unwrap_or_else(|| VALUES.to_owned());
-            return Err(self.expected(&format!("`=` or `<-` after `{}`", name.text)).with_help(help));
+            let error = self.expected(&format!("`=` or `<-` after `{}`", name.text));
+            return Err(Diagnostic { help: keyword_advice(&name.text), ..error });
         }
         let module = self.module()?;
-        let meaning =
-            if self.accept(HOLE)? { Meaning::Hole } else { Meaning::Value(arguments, self.value(0)?) };
+        let meaning = if self.accept(HOLE)? {
+            Meaning::Hole
+        } else {
+            Meaning::Value(arguments, self.value_for(&name, expressions)?)
+        };
         Ok(Constant { span: name.span.to(self.last), name, module, meaning })
     }
 
     fn module(&mut self) -> Result<Option<Name>, Diagnostic> {
-        if !self.accept("[")? {
-            return Ok(None);
+        let mut ahead = self.clone();
+        if ahead.accept("[")?
+            && let Ok(module) = ahead.name()
+            && ahead.accept("]")?
+        {
+            *self = ahead;
+            return Ok(Some(module));
         }
-        let module = self.name()?;
-        self.expect("]").map_err(|error| error.with_help(VALUES))?;
-        Ok(Some(module))
+        Ok(None)
     }
 
-    fn values(&mut self, close: &str, depth: usize) -> Result<Vec<Value>, Diagnostic> {
+    fn elements(&mut self, depth: usize) -> Result<Vec<Value>, Diagnostic> {
         let mut values = vec![self.value(depth)?];
         while self.accept(",")? {
             values.push(self.value(depth)?);
         }
-        self.expect(close)?;
+        self.expect("}")?;
         Ok(values)
     }
 
@@ -289,16 +391,16 @@ impl<'a> Parser<'a> {
             matches!(piece, Piece::Word | Piece::String) || self.peek() == Some("{")
         };
         let Some((piece, start)) = self.next.filter(is_value) else {
-            return Err(self.expected("a value").with_help(VALUES));
+            return Err(self.expected("a value"));
         };
         let kind = match self.take()? {
             "TRUE" => ValueKind::Bool(true),
             "FALSE" => ValueKind::Bool(false),
             "{" if depth == MAX_NESTING => return Err(Diagnostic::too_deep(start)),
             "{" if self.accept("}")? => ValueKind::Set(Vec::new()),
-            "{" => ValueKind::Set(deeper(|| self.values("}", depth + 1))?),
+            "{" => ValueKind::Set(deeper(|| self.elements(depth + 1))?),
             quoted if piece == Piece::String => ValueKind::Str(quoted[1..quoted.len() - 1].to_owned()),
-            digits if digits.bytes().all(|byte| byte.is_ascii_digit()) => ValueKind::Int(
+            digits if is_numeral(digits) => ValueKind::Int(
                 digits
                     .parse()
                     .map_err(|_| Diagnostic::error("this number does not fit in 32 bits", start))?,
@@ -311,5 +413,6 @@ impl<'a> Parser<'a> {
 
 const HOLE: &str = "???";
 
-const VALUES: &str = "a value here is a natural number, a string, TRUE, FALSE, a model value or a set of these; \
-    for any other, define it in the module and write `Constant <- Definition`";
+fn is_numeral(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_digit())
+}

@@ -97,7 +97,17 @@ pub fn parse_module_within(
 /// Parses a whole text that is either `Name == e` or a bare expression, which then gets its text for a name.
 /// The expression may also be what can be given as an argument: an operator's symbol or a LAMBDA.
 pub fn parse_definition(text: &str, file: FileId, grouping: Grouping) -> Result<Definition, Vec<Diagnostic>> {
-    let syntax = parser::parse(text, file, Extent::Fragment, grouping, &mut Meter::new(None));
+    parse_fragment(text, file, 0, grouping)
+}
+
+/// Likewise for the text from `start` on.
+pub(crate) fn parse_fragment(
+    text: &str,
+    file: FileId,
+    start: usize,
+    grouping: Grouping,
+) -> Result<Definition, Vec<Diagnostic>> {
+    let syntax = parser::parse(text, file, Extent::Fragment(start), grouping, &mut Meter::new(None));
     let syntax = syntax.expect("there is no budget to exceed");
     if !syntax.errors.is_empty() {
         return Err([syntax.errors, syntax.warnings].concat());
@@ -107,7 +117,8 @@ pub fn parse_definition(text: &str, file: FileId, grouping: Grouping) -> Result<
     if matches!(node.kind(), NodeKind::Definition | NodeKind::FunctionDefinition) {
         return Ok(lowering.definition(node, false));
     }
-    let span = Span::new(file, 0..text.len());
-    let (name, body) = (Name { text: text.trim().to_owned(), span }, Body::Operator(lowering.expr(node)));
+    let span = Span::new(file, start..text.len());
+    let (name, body) =
+        (Name { text: text[start..].trim().to_owned(), span }, Body::Operator(lowering.expr(node)));
     Ok(Definition { local: false, name, params: Vec::new(), body, span })
 }

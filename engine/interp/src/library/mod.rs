@@ -136,7 +136,9 @@ pub fn find_operator(module: &str, name: &str, arity: usize) -> Option<Operator>
         ("Naturals", ">", 2) => Operator::Flipped(Binary::Less),
         ("Naturals", "\\geq", 2) => Operator::Flipped(Binary::LessOrEqual),
         ("Integers", "-.", 1) => Operator::Unary(Unary::Negate),
-        ("Reals", "Real" | "/" | "Infinity", _) => Operator::Unsupported("Real numbers cannot be evaluated."),
+        ("Reals", "Real" | "/" | "Infinity", _) => Operator::Unsupported(
+            "Real numbers cannot be evaluated. Use integers, in a smaller unit, and \\div.",
+        ),
         ("Sequences", "Seq", 1) => Operator::Unary(Unary::Sequences),
         ("Sequences", "Len", 1) => Operator::Unary(Unary::Len),
         ("Sequences", "Head", 1) => Operator::Unary(Unary::Head),
@@ -148,9 +150,6 @@ pub fn find_operator(module: &str, name: &str, arity: usize) -> Option<Operator>
         ("TLC", "@@", 2) => Operator::Binary(Binary::Merge),
         ("TLCExt", "TLCCache", 2) => Operator::First,
         ("TLCExt", "TLCEvalDefinition", 1) => Operator::Definition,
-        ("TLCExt", "PickSuccessor", 1) => {
-            Operator::Unsupported("PickSuccessor, which prompts for each step, is not supported.")
-        }
         ("Toolbox", "_TETrace" | "_TEPosition", 0) => {
             Operator::Unsupported("The Toolbox's trace operators are not supported.")
         }

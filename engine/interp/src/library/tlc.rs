@@ -62,6 +62,16 @@ pub const EXTENSIONS: &[Builtin] = &[
         Some(example) => m.import(&example),
         None => Err(m.fail("CounterExample has a value only in a postcondition.")),
     }),
+    on_values("PickSuccessor", 1, PURE, |m, args| {
+        let help = "To choose steps by hand, use `trawl step`.";
+        match m.truth(args[0])? {
+            true => Ok(Val::TRUE),
+            false => Err(m.fail_with_help(
+                "PickSuccessor would now ask whether to take a step, which is not supported.".to_owned(),
+                help,
+            )),
+        }
+    }),
     on_values("ToTrace", 1, PURE, to_trace),
     on_values("TLCModelValue", 1, PURE, |m, args| {
         m.text("TLCModelValue", args[0]).and_then(|name| m.model_value(&name))

@@ -24,7 +24,12 @@ impl<'h> Machine<'h> {
             Unary::Len => self.length(a),
             Unary::Head => self.head(a),
             Unary::Tail => self.tail(a),
-            Unary::Cardinality => self.cardinality(a),
+            Unary::Cardinality => match self.cardinality(a)? {
+                size if size.is_object() && self.env.shared.settings.tlc_refusals => {
+                    Err(self.expected("Cardinality", "a set of fewer than 2^31 elements, as in TLC", a))
+                }
+                size => Ok(size),
+            },
         }
     }
 

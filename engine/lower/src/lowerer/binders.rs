@@ -37,7 +37,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn component(&mut self, tuple: NodeId, index: i32) -> NodeId {
+    pub(super) fn component(&mut self, tuple: NodeId, index: i32) -> NodeId {
         let span = self.code[tuple].span;
         let index = self.immediate(Val::int(index), span);
         self.make(Op::Binary(Binary::Apply, tuple, index), span)

@@ -1,9 +1,9 @@
 //! Calls of definitions and of built-in operators.
 
-use trawl_ir::{Argument, Binary, NodeId, Op, Operator};
+use trawl_ir::{Argument, Binary, Deferral, NodeId, Op, Operator, Quantifier};
 use trawl_model::{DefId, DefKind, ExprKind, Level};
 use trawl_syntax::Span;
-use trawl_value::Val;
+use trawl_value::{Val, ValueKind};
 
 use super::scope::{Binding, Env, Name, Term};
 use super::{Banks, Lowerer};
@@ -41,7 +41,7 @@ impl Lowerer<'_> {
         if let Some(operator) = self.operator(def) {
             return self.call_builtin(operator, def, operands, banks, span);
         }
-        if self.is_recursive(def, home) && program[def].params.iter().all(|&each| program[each].arity == 0) {
+        if self.is_recursive(def, home) {
             return match &program[body.expr].kind {
                 ExprKind::Function(binders, _) if operands.is_empty() => {
                     self.recursive_function(def, binders, home, banks, span)
@@ -137,14 +137,46 @@ impl Lowerer<'_> {
 
     /// An operand of a built-in operator.
     fn operand(&mut self, at: Term, arity: u32, banks: Banks) -> Argument {
-        let (Binding::Operator(def, home), 1..) = (self.argument(at), arity) else {
+        if arity == 0 {
             return Argument { parameters: Vec::new(), body: self.expr(at, banks) };
-        };
-        let (program, span) = (self.program, self.program[at.expr].span);
+        }
         let parameters: Vec<_> = (0..arity).map(|_| self.code.new_slot()).collect();
-        let values: Vec<_> = parameters.iter().map(|&slot| self.node(Op::Slot(slot), span)).collect();
+        let values = parameters.iter().map(|&slot| self.node(Op::Slot(slot), self.span_of(at))).collect();
         self.loops += 1;
-        let body = match (self.operator(def), &values[..]) {
+        let body = self.call_with_values(at, values, banks);
+        self.loops -= 1;
+        Argument { parameters, body }
+    }
+
+    /// An operator that is given as an argument, as a value: a function of the tuple of its own arguments.
+    pub(super) fn closure_of(&mut self, at: Term, arity: u32, banks: Banks) -> NodeId {
+        if let Some(closure) = self.argument(at).node(banks.now) {
+            return closure;
+        }
+        let span = self.span_of(at);
+        let domain = self.built(Query::InfiniteSet(ValueKind::Any), span);
+        self.looping(Quantifier::Function, domain, Deferral::Always, span, |this, tuple| {
+            let values = (1..=arity as i32).map(|index| this.component(tuple, index)).collect();
+            this.call_with_values(at, values, banks)
+        })
+    }
+
+    pub(super) fn call_closure(&mut self, closure: NodeId, values: Vec<NodeId>, span: Span) -> NodeId {
+        let tuple = self.make(Op::Table(None, values), span);
+        self.make(Op::Binary(Binary::Apply, closure, tuple), span)
+    }
+
+    /// Applies an operator that is given as an argument.
+    fn call_with_values(&mut self, at: Term, values: Vec<NodeId>, banks: Banks) -> NodeId {
+        let (program, span) = (self.program, self.span_of(at));
+        let (def, home) = match self.argument(at) {
+            Binding::Operator(def, home) => (def, home),
+            other if let Some(closure) = other.node(banks.now) => {
+                return self.call_closure(closure, values, span);
+            }
+            _ => return self.expr(at, banks),
+        };
+        match (self.operator(def), &values[..]) {
             (Some(Operator::Unary(op)), [a]) => self.make(Op::Unary(op, *a), span),
             (Some(Operator::Binary(op)), [a, b]) | (Some(Operator::Flipped(op)), [b, a]) => {
                 self.make(Op::Binary(op, *a, *b), span)
@@ -166,9 +198,7 @@ impl Lowerer<'_> {
                     })
                 })
             }
-        };
-        self.loops -= 1;
-        Argument { parameters, body }
+        }
     }
 
     /// `TLCEvalDefinition(name)`

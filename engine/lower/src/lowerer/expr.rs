@@ -24,8 +24,10 @@ impl Lowerer<'_> {
             ExprKind::ModelValue(name) => self.built(Query::ModelValue(&program[*name]), span),
             ExprKind::Variable(variable) => self.node(Op::Slot(banks.now + variable.0), span),
             ExprKind::Local(local, operands) => match self.lookup(*local, at.env) {
-                Some((_, Binding::Value(node))) => node,
-                Some((_, Binding::Evaluated(node, bank))) if bank == banks.now => node,
+                Some((_, binding)) if let Some(node) = binding.node(banks.now) => {
+                    let values = self.exprs(&terms(at, operands), banks);
+                    if values.is_empty() { node } else { self.call_closure(node, values, span) }
+                }
                 Some((owner, Binding::ByName(argument))) => self.named(owner, Name::Local(*local), argument, banks),
                 Some((_, Binding::Operator(def, home))) => self.call(def, &terms(at, operands), home, banks, span),
                 _ => self.failing(
@@ -58,7 +60,14 @@ impl Lowerer<'_> {
                 let value = self.within(at.env, vec![local], &[], |this, env| this.expr(Term { expr: update.value, env }, banks));
                 self.make(Op::Except(old, Box::new(Update { path, old: slot, value })), span)
             }),
-            ExprKind::Unsupported(what, _) => self.failing(format!("{what} cannot be evaluated."), None, span),
+            ExprKind::Unsupported(what, _) => {
+                let help = match *what {
+                    "\\AA" | "\\EE" => Some("Give each hidden variable a value, as in `INSTANCE M WITH h <- e`."),
+                    "A decimal number" => Some("There is no arithmetic on real numbers. Use integers, in a smaller unit."),
+                    _ => None,
+                };
+                self.failing(format!("{what} cannot be evaluated."), help, span)
+            }
         }
     }
 

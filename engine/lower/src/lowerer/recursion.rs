@@ -16,6 +16,8 @@ enum Passing {
     InSlot { is_stateful: bool, effects: Effects },
     /// The routine is specialised to the argument, which it may prime or assign.
     ByName(Term),
+    /// Likewise for an argument that is an operator.
+    Operator(DefId, Env),
 }
 
 /// What a routine is specialised to.
@@ -33,6 +35,12 @@ impl Lowerer<'_> {
         if let Some(&known) = self.recursive.get(&def) {
             return known;
         }
+        let is_recursive = self.reached_from(def, home).contains(&def);
+        self.recursive.insert(def, is_recursive);
+        is_recursive
+    }
+
+    fn reached_from(&mut self, def: DefId, home: Env) -> FxHashSet<DefId> {
         let program = self.program;
         let siblings: FxHashSet<_> = self.scope(home).defs.iter().copied().collect();
         let beside = |other: DefId| match program[def].kind {
@@ -49,8 +57,13 @@ impl Lowerer<'_> {
                 pending.extend(mentioned.iter().filter(|&&other| beside(other) && reached.insert(other)));
             }
         }
-        self.recursive.insert(def, reached.contains(&def));
-        reached.contains(&def)
+        reached
+    }
+
+    /// Whether each round of a recursion makes the scope anew, so that specialising to what it holds would not end.
+    fn is_renewed_by(&mut self, env: Env, def: DefId, home: Env) -> bool {
+        let around = self.routines_around(env);
+        !around.is_empty() && self.reached_from(def, home).iter().any(|reached| around.contains(reached))
     }
 
     pub(super) fn call_routine(
@@ -62,7 +75,29 @@ impl Lowerer<'_> {
         span: Span,
     ) -> NodeId {
         let (mut passing, mut values) = (Vec::new(), Vec::new());
-        for &operand in operands {
+        let program = self.program;
+        for (&operand, &param) in operands.iter().zip(&program[def].params) {
+            if program[param].arity > 0 {
+                let assigns_from = if banks.target == Some(banks.now) { Level::State } else { Level::Action };
+                match self.argument(operand) {
+                    // A closure gives values, and cannot assign variables.
+                    Binding::Operator(given, env)
+                        if !self.is_renewed_by(env, def, home)
+                            || self.level(Term { expr: program[given].body, env }) >= assigns_from =>
+                    {
+                        passing.push(Passing::Operator(given, env));
+                    }
+                    _ => {
+                        let closure = self.closure_of(operand, program[param].arity, banks);
+                        passing.push(Passing::InSlot {
+                            is_stateful: self.is_stateful(closure),
+                            effects: Effects::NONE,
+                        });
+                        values.push(closure);
+                    }
+                }
+                continue;
+            }
             let (at, value) = (self.see_through(operand), self.expr(operand, banks));
             let named = match &self.program[at.expr].kind {
                 ExprKind::Builtin(Builtin::Prime, inner) => inner[0],
@@ -153,10 +188,10 @@ impl Lowerer<'_> {
 
     fn routine(&mut self, signature: Signature, values: Vec<NodeId>, span: Span) -> NodeId {
         let is_global = signature.home == Env::TOP
-            && signature
-                .passing
-                .iter()
-                .all(|passing| !matches!(passing, Passing::ByName(at) if at.env != Env::TOP));
+            && signature.passing.iter().all(|passing| match *passing {
+                Passing::ByName(Term { env, .. }) | Passing::Operator(_, env) => env == Env::TOP,
+                Passing::InSlot { .. } => true,
+            });
         let lowered = if is_global { &mut self.everywhere } else { &mut self.in_root };
         let id = match lowered.routines.get(&signature) {
             Some(&id) => id,
@@ -200,7 +235,8 @@ impl Lowerer<'_> {
     fn routine_level(&self, signature: &Signature) -> Level {
         let named = signature.passing.iter().filter_map(|passing| match passing {
             Passing::ByName(at) => Some(self.level(*at)),
-            _ => None,
+            &Passing::Operator(def, env) => Some(self.level(Term { expr: self.program[def].body, env })),
+            Passing::InSlot { .. } => None,
         });
         named.fold(
             self.level(Term { expr: self.program[signature.def].body, env: signature.home }),
@@ -216,6 +252,7 @@ impl Lowerer<'_> {
         for (&param, passing) in def.params.iter().zip(&signature.passing) {
             let binding = match *passing {
                 Passing::ByName(at) => Binding::ByName(at),
+                Passing::Operator(def, env) => Binding::Operator(def, env),
                 Passing::InSlot { is_stateful, effects } => {
                     let slot = slots.next().unwrap_or(first);
                     self.code.assume_latent(slot, effects);
@@ -229,13 +266,16 @@ impl Lowerer<'_> {
         }
         self.loops += 1;
         let body = self.deeper(span, |this| {
-            this.within(signature.home, locals, &[], |this, env| match &program[def.body].kind {
-                ExprKind::Function(binders, body) if def.params.is_empty() => {
-                    let key = this.node(Op::Slot(first), span);
-                    this.points.push((signature.def, first));
-                    this.at_point(binders, Term { expr: *body, env }, key, banks, span)
+            this.within(signature.home, locals, &[], |this, env| {
+                this.scope(env).routine = Some(signature.def);
+                match &program[def.body].kind {
+                    ExprKind::Function(binders, body) if def.params.is_empty() => {
+                        let key = this.node(Op::Slot(first), span);
+                        this.points.push((signature.def, first));
+                        this.at_point(binders, Term { expr: *body, env }, key, banks, span)
+                    }
+                    _ => this.expr(Term { expr: def.body, env }, banks),
                 }
-                _ => this.expr(Term { expr: def.body, env }, banks),
             })
         });
         self.loops -= 1;

@@ -44,12 +44,23 @@ pub(super) enum Name {
 
 #[derive(Clone, Copy)]
 pub(super) enum Binding {
-    /// A node that is cheap enough to repeat.
+    /// A node that is cheap enough to repeat. For an operator, a function of the tuple of its arguments.
     Value(NodeId),
     /// An argument that was evaluated in the state at this bank, so it cannot be primed.
     Evaluated(NodeId, Slot),
     ByName(Term),
     Operator(DefId, Env),
+}
+
+impl Binding {
+    /// The node that it is in the state at this bank, if it has been lowered for that.
+    pub fn node(self, now: Slot) -> Option<NodeId> {
+        match self {
+            Self::Value(node) => Some(node),
+            Self::Evaluated(node, bank) if bank == now => Some(node),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -61,6 +72,8 @@ pub(super) struct Scope {
     pub slots: Option<ScopeSlots>,
     /// How many loops are around it.
     pub loops: u32,
+    /// The definition whose parameters it binds, if it is the scope of a routine.
+    pub routine: Option<DefId>,
 }
 
 /// The slots that hold a scope's arguments and definitions, which must be prepared on entering it.
@@ -95,6 +108,7 @@ impl Lowerer<'_> {
             defs: defs.to_vec(),
             slots: None,
             loops: self.loops,
+            routine: None,
         });
         Env(self.scopes.len() as u32 - 1)
     }
@@ -117,6 +131,11 @@ impl Lowerer<'_> {
     fn chain(&self, env: Env) -> impl Iterator<Item = (Env, &Scope)> {
         std::iter::successors(Some(env), |env| self.scopes[env.index()].parent)
             .map(|env| (env, &self.scopes[env.index()]))
+    }
+
+    /// The routines in whose text a scope lies.
+    pub(super) fn routines_around(&self, env: Env) -> Vec<DefId> {
+        self.chain(env).filter_map(|(_, scope)| scope.routine).collect()
     }
 
     /// What a local stands for, and the scope that says so.

@@ -22,6 +22,19 @@ fn fixed_level(builtin: Builtin) -> Option<Level> {
     }
 }
 
+/// The parameters that can raise the level of a library operator in a module's text, if not all. The published
+/// definitions of operators with effects ignore the others, so `ASSUME PrintT(e)` is legal whatever `e` is.
+fn parameters_counted_by_sany(module: &str, name: &str) -> Option<&'static [usize]> {
+    match (module, name) {
+        ("TLC", "Print") => Some(&[1]),
+        ("TLC", "Assert") | ("TLCExt", "TLCCache") => Some(&[0]),
+        ("TLC", "PrintT" | "TLCGet" | "TLCSet")
+        | ("TLCExt", "TLCDefer" | "TLCFP" | "TLCModelValue" | "TLCEvalDefinition" | "AssertError")
+        | ("IOUtils" | "Json" | "CSV" | "GraphViz", _) => Some(&[]),
+        _ => None,
+    }
+}
+
 impl Levels {
     pub fn of_program(program: &Program, meter: &Meter) -> Self {
         Self::infer(program, None, meter)
@@ -91,7 +104,7 @@ impl Pass<'_> {
     }
 
     fn meaning(&mut self, def: DefId) -> Formula {
-        let Def { module, kind, params, body, .. } = &self.program[def];
+        let Def { name, module, kind, params, body, .. } = &self.program[def];
         let with_params = |mut formula: Formula| {
             params.iter().for_each(|&param| formula.raise(&Unknown::Local(param).into()));
             formula
@@ -99,7 +112,14 @@ impl Pass<'_> {
         let Some(spec) = self.spec.filter(|spec| spec.origin(def) != Origin::Written) else {
             // The body of a native operator need not mention the parameters on which its value depends.
             let may_be_native = *kind == DefKind::Module && !module.is_empty();
-            return if may_be_native { with_params(self.expr(*body)) } else { self.expr(*body) };
+            let mut formula = self.expr(*body);
+            let counted = self.spec.and_then(|_| parameters_counted_by_sany(module, name));
+            for (at, &param) in params.iter().enumerate().filter(|_| may_be_native) {
+                if counted.is_none_or(|counted| counted.contains(&at)) {
+                    formula.raise(&Unknown::Local(param).into());
+                }
+            }
+            return formula;
         };
         match spec.origin(def) {
             Origin::Constant => with_params(Unknown::Constant(def).into()),

@@ -24,9 +24,7 @@ impl Resolver {
         let kind = match &expr.kind {
             Written::Int(value) => ExprKind::Int(*value),
             Written::BigInt(digits, radix) => ExprKind::BigInt(digits.clone(), *radix),
-            Written::Decimal => {
-                self.unusable("a model cannot hold a decimal number", code::DECIMAL_NUMBER, span)
-            }
+            Written::Decimal => ExprKind::Unsupported("A decimal number", Level::Constant),
             Written::Str(text) => ExprKind::Str(self.spec.text(text)),
             Written::Apply(..) | Written::Path(_) => return self.reference(expr),
             Written::Form(form, operands) => self.form(*form, operands),
@@ -78,13 +76,6 @@ impl Resolver {
     pub(super) fn faulty(&mut self, code: u32, span: Span, message: impl Into<String>) -> ExprId {
         self.error(code, span, message);
         self.nothing(span)
-    }
-
-    fn unusable(&mut self, message: &str, code: u32, span: Span) -> ExprKind {
-        if !self.around.in_proof {
-            self.spec.unusable_numbers.push(Diagnostic::error(message, span).with_code(code));
-        }
-        ExprKind::Unsupported("a number that is not a 32-bit integer", Level::Constant)
     }
 
     fn form(&mut self, form: Form, written: &[ast::Expr]) -> ExprKind {

@@ -76,6 +76,8 @@ pub(crate) struct Resolver {
     model_values: bool,
     /// The model values that a request's definitions may name.
     pub named_model_values: rustc_hash::FxHashSet<String>,
+    /// The standard operators, while an expression of the configuration is resolved. The spec's names hide them.
+    standard: Symbols,
     /// TLA+ forbids shadowing, so one table serves, and a scope ends by truncating it.
     scope: Symbols,
     top_level: FxHashMap<String, ModuleId>,
@@ -99,6 +101,7 @@ impl Resolver {
             lenient_proofs,
             model_values,
             named_model_values: Default::default(),
+            standard: Symbols::default(),
             scope,
             top_level,
             current,

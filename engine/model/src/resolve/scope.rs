@@ -49,7 +49,7 @@ pub(super) fn built_in(name: &str) -> Option<(usize, ExprKind)> {
 
 impl Resolver {
     pub(super) fn lookup(&self, name: &str) -> Option<Referent> {
-        self.scope.get(name).map(|entry| entry.meaning.clone())
+        self.scope.get(name).or_else(|| self.standard.get(name)).map(|entry| entry.meaning.clone())
     }
 
     pub(super) fn declare(&mut self, name: &Name, meaning: Referent, local: bool) {

@@ -8,13 +8,33 @@ use crate::code;
 
 impl Resolver {
     /// Gives the definitions made, which a LET lists.
-    pub(super) fn units(&mut self, units: &[Unit]) -> Vec<DefId> {
+    pub(super) fn units<'u>(&mut self, units: &'u [Unit]) -> Vec<DefId> {
         let mut made = Vec::new();
+        let takes_operators = |unit: &'u Unit| match unit {
+            Unit::Definition(Definition { name, params, .. })
+                if params.iter().any(|param| param.arity > 0) =>
+            {
+                Some((&name.text, params))
+            }
+            _ => None,
+        };
+        let higher_order: FxHashMap<_, _> = units.iter().filter_map(takes_operators).collect();
         for unit in units {
             if !self.meter.has_room(2) {
                 break;
             }
+            let earlier = made.len();
             self.unit(unit, &mut made);
+            // RECURSIVE cannot say which parameters are operators, and a call may come before the definition.
+            for &def in made[earlier..].iter().filter(|_| matches!(unit, Unit::Recursive(_))) {
+                let Program { defs, locals, .. } = &mut self.spec.program;
+                let Def { name, params, .. } = &defs[def.0 as usize];
+                for (param, written) in
+                    params.iter().zip(higher_order.get(name).copied().into_iter().flatten())
+                {
+                    locals[param.0 as usize].arity = written.arity;
+                }
+            }
         }
         for &def in &made {
             if self.current.awaited.remove(&def).is_some() {

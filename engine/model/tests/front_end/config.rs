@@ -20,6 +20,21 @@ fn constants_and_definitions_take_values() {
 }
 
 #[test]
+fn what_tlc_reads_as_a_value_is_no_expression() {
+    for (config, tree) in [
+        ("CONSTANT D = {E, INIT, LET} E = 1", "(Set #E #INIT #LET)"),
+        ("CONSTANT D = E E = 1", "#E"),
+        ("CONSTANT D = SUBSET\nE = 1", "#SUBSET"),
+        ("CONSTANT D = IF E = 1", "#IF"),
+        ("CONSTANT D = {1}E=2", "(Set 1)"),
+        ("CONSTANT E = 2 D = 1 ++ <- Pair", "1"),
+        ("CONSTANT ++ <- \\cup D = 1 E <- BOOLEAN", "1"),
+    ] {
+        assert_eq!(unfolded("CONSTANT D, E a ++ b == a Pair(a, b) == b", config), tree, "{config}");
+    }
+}
+
+#[test]
 fn only_a_replacement_by_module_reaches_local_and_instanced_names() {
     let files = |config: &str| {
         let library = module("L", "LOCAL INSTANCE Naturals CONSTANT c\nAll == Nat\nOwn == c");
@@ -54,7 +69,10 @@ fn a_configuration_that_does_not_fit_is_refused() {
         ("CONSTANT N = 1 INVARIANT Z", Stage::Config, 2229),
         ("CONSTANT N <- B", Stage::Config, 2281),
         ("INIT A INIT B", Stage::ConfigSyntax, 5004),
-        ("CONSTANT N = -1", Stage::ConfigSyntax, 5006),
+        ("CONSTANT N = 1 +", Stage::ConfigSyntax, 5006),
+        ("CONSTANT N = <<1, 2 INIT A", Stage::ConfigSyntax, 5006),
+        ("CONSTANT N = x + 1", Stage::Config, 2281),
+        ("CONSTANT N = LAMBDA a : a", Stage::Config, 2225),
     ] {
         let error = failure(&spec("CONSTANT N VARIABLE x A == 1 B == x F(a) == a", config));
         assert_eq!((error.stage, error.diagnostics[0].code), (stage, Some(code)), "{config}");

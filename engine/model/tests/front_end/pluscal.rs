@@ -88,6 +88,15 @@ fn a_translation_that_was_edited_by_hand_stands_while_its_algorithm_does() {
 }
 
 #[test]
+fn fairness_that_was_deleted_matters_only_to_a_property() {
+    let fair =
+        translated(Dialect::PcalTrans, &FAIR.replace("--algorithm", "--fair algorithm"), &Options::default());
+    let edited = fair.replace("--fair algorithm", "--algorithm");
+    assert!(load(&on(&edited, "SPECIFICATION Spec")).is_ok());
+    assert_eq!(failure(&on(&edited, LIVE)).diagnostics[0].code, Some(4804));
+}
+
+#[test]
 fn fairness_from_a_flag_needs_a_record_where_it_matters() {
     let options = Options { termination: true, ..Options::default() };
     let ours = translated(Dialect::Correct, &FAIR.replace("fair ", ""), &options);

@@ -19,8 +19,8 @@ pub(crate) enum Extent {
     File,
     /// The module whose header starts at this offset.
     Module(usize),
-    /// All of it, as one definition or expression.
-    Fragment,
+    /// All from this offset on, as one definition or expression.
+    Fragment(usize),
 }
 
 /// A token that is not trivia.
@@ -115,16 +115,17 @@ impl<'a> Input<'a> {
             excess: None,
             leniency,
         };
-        let mut lexer = Lexer::new(text, file, 0);
+        let (is_fragment, from) =
+            if let Extent::Fragment(start) = extent { (true, start) } else { (false, 0) };
+        let mut lexer = Lexer::new(text, file, from);
         let mut next = match extent {
             Extent::File => next_module(text, 0).map(|(start, _)| start),
-            Extent::Module(start) => Some(start),
-            Extent::Fragment => Some(0),
+            Extent::Module(start) | Extent::Fragment(start) => Some(start),
         };
         while let Some(start) = next {
             input.push(TokenKind::Prose, start, meter)?;
             lexer.resume_at(start);
-            input.read_module(&mut lexer, extent != Extent::Fragment, meter)?;
+            input.read_module(&mut lexer, !is_fragment, meter)?;
             let more =
                 (extent == Extent::File && input.excess.is_none()).then(|| next_module(text, input.offset()));
             next = more.flatten().map(|(start, _)| start);

@@ -89,7 +89,7 @@ fn parse_input(
         meter,
         shortage: None,
     };
-    deeper(|| if extent == Extent::Fragment { parser.fragment() } else { parser.modules() });
+    deeper(|| if matches!(extent, Extent::Fragment(_)) { parser.fragment() } else { parser.modules() });
     let rest = parser.mark();
     parser.next = lexemes.len();
     parser.finish(rest, NodeKind::Error);

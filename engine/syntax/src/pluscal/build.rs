@@ -9,7 +9,7 @@ use super::block::Block;
 use super::macros::Scope;
 use super::options::{Dialect, Options};
 use super::size::WordCount;
-use super::{file, generate, labels, parser, rename};
+use super::{file, generate, identity, labels, parser, rename};
 use crate::ast::{Name, Unit};
 use crate::{Diagnostic, FileId, MAX_FILE_BYTES, deeper, next_module, parse_module};
 
@@ -80,6 +80,7 @@ impl Built {
         })?;
         deeper(|| {
             let mut algorithm = parse(text, file, start, dialect, &options)?;
+            identity::replace_self(&mut algorithm);
             let added_labels = labels::complete(&mut algorithm, &options)?;
             let renamings = rename::separate(&mut algorithm)?;
             Ok(Self { algorithm, options, added_labels, renamings, start })

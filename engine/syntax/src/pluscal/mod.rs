@@ -12,6 +12,7 @@ mod cursor;
 mod fairness;
 mod file;
 mod generate;
+mod identity;
 mod labels;
 mod macros;
 mod options;

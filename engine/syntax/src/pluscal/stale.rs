@@ -163,7 +163,12 @@ impl Stored<'_> {
         if self.was_made_as(&correct.built) {
             return Ok(Freshness::Current);
         } else if was_fair && !correct.built.algorithm.fair {
-            return self.stale(&correct);
+            return Ok(match self.stale(&correct)? {
+                Freshness::Stale(error) if same_steps => {
+                    Freshness::OtherFairness { fits_termination: false, error }
+                }
+                stale => stale,
+            });
         }
 
         let theirs = self.candidate(&options, Dialect::PcalTrans).ok();

@@ -148,7 +148,15 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     #[cold]
     fn incomparable(&mut self, a: Val<'h>, b: Val<'h>) -> Failed {
         let (left, right) = (self.show(a), self.show(b));
-        self.fail(format!("Attempted to compare {} {left} with {} {right}.", noun(a), noun(b)))
+        let help = if [(a, b), (b, a)].iter().any(|(a, b)| a.is_string() && b.kind() == ValueKind::Tuple) {
+            "Strings and tuples have no order, so one set cannot hold both. Use one form, or a model value for the string."
+        } else {
+            "TLA+ does not say whether values of different kinds are equal. An untyped model value differs from all others."
+        };
+        self.fail_with_help(
+            format!("Attempted to compare {} {left} with {} {right}.", noun(a), noun(b)),
+            help,
+        )
     }
 
     /// Where the value is in a sorted list, or else where it would go.
