@@ -31,8 +31,8 @@ pub fn pipeline(optimise: bool, profile: bool) -> Vec<Pass> {
     let sweep = Pass { name: "sweep", run: sweep::run };
     let analyse = Pass { name: "analyse", run: |code| code.analysis.complete(&code.module) };
     let all = [
-        (true, Pass { name: "orient-equations", run: equations::run }),
         (true, analyse),
+        (true, Pass { name: "orient-equations", run: equations::run }),
         (true, Pass { name: "defer-filters", run: filters::run }),
         (optimise, Pass { name: "inline-lazies", run: lazies::run }),
         (true, Pass { name: "tail-calls", run: tail_calls::run }),
