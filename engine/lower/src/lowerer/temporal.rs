@@ -3,6 +3,7 @@
 mod atoms;
 mod ranges;
 
+use rustc_hash::FxHashMap;
 use trawl_ir::{Fair, NodeId, Op, Role, Temporal};
 use trawl_model::{Builtin, DefId, ExprId, ExprKind, Level};
 use trawl_value::{ConstId, Failure};
@@ -27,6 +28,8 @@ struct Translation {
     members: Vec<u32>,
     /// What behaviours are assumed to satisfy, beside the specification.
     assumed: Vec<Temporal>,
+    /// Each fairness condition so far. A copy with atoms of its own would count as another in a tableau.
+    fairness: FxHashMap<Term, Fair>,
     recursion: u32,
     parts: usize,
 }
@@ -140,6 +143,9 @@ impl Lowerer<'_> {
     ) -> Fallible<Temporal> {
         Ok(match builtin {
             Builtin::WeakFair | Builtin::StrongFair => {
+                if let Some(fair) = known.fairness.get(&at).filter(|_| !self.host.has_format_1_atoms()) {
+                    return Ok(Temporal::Fair(*fair));
+                }
                 let (action, subscript, step, span) =
                     (operands[0], operands[1], self.step_banks(), self.span_of(at));
                 let enabled = self.root_with(Banks::STATE, |this| {
@@ -148,7 +154,9 @@ impl Lowerer<'_> {
                 let taken = self.root_with(step, |this| this.angle(action, subscript, step, span));
                 let (enabled, taken) =
                     (self.atom(Role::StateAtom, enabled, known), self.atom(Role::StepAtom, taken, known));
-                Temporal::Fair(Fair { strong: builtin == Builtin::StrongFair, enabled, taken })
+                let fair = Fair { strong: builtin == Builtin::StrongFair, enabled, taken };
+                known.fairness.insert(at, fair);
+                Temporal::Fair(fair)
             }
             Builtin::And | Builtin::Or | Builtin::Implies => {
                 let (is_and, guards, mut parts) = (builtin == Builtin::And, known.guards.len(), Vec::new());
