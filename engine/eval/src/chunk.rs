@@ -58,6 +58,11 @@ pub enum Item<'h> {
     Patches(u64),
 }
 
+/// Whether any of a chunk's states is given by patches.
+pub fn has_patches(chunk: &[u8]) -> bool {
+    chunk.first() == Some(&2)
+}
+
 /// What an object is known by in a chunk: its hash, and whether it holds an empty record.
 #[inline]
 fn identity(object: Val) -> Hash {

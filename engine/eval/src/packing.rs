@@ -7,7 +7,7 @@ use trawl_interp::{Engine, Machine, Settings};
 use trawl_ir::{Code, NodeId, Role};
 use trawl_value::{Res, Val};
 
-use crate::packed::{MOST_CONJUNCTS, Shape, is_arrangement};
+use crate::packed::{MOST_CONJUNCTS, Policy, Shape, is_arrangement};
 use crate::symmetry::Group;
 
 /// Each permutation costs its own mixes, so for more the cached sums of whole values are faster.
@@ -18,6 +18,7 @@ pub struct Packing {
     /// By variable.
     shapes: Mutex<Vec<Shape>>,
     version: AtomicU64,
+    pub policy: Policy,
 }
 
 impl Packing {
@@ -35,7 +36,7 @@ impl Packing {
             && view.is_none_or(|view| is_arrangement(code, view, &mut Vec::new()))
             && group.is_none_or(|group| group.len() <= MOST_LANES);
         let shapes = Mutex::new(vec![Shape::Unseen; module.variables.len()]);
-        can_pack.then(|| Self { shapes, version: AtomicU64::new(0) })
+        can_pack.then(|| Self { shapes, version: AtomicU64::new(0), policy: Policy::default() })
     }
 
     /// It rises whenever a shape widens.

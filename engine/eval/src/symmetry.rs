@@ -9,6 +9,7 @@ use trawl_interp::Machine;
 use trawl_ir::NodeId;
 use trawl_value::{Hash, MODEL_VALUES, Res, TAG_MODEL, Val, ValueKind, hash};
 
+use crate::lanes::with_lanes;
 use crate::refinement::{Classes, Refiner};
 
 const LARGEST_GROUP: usize = 1 << 19;
@@ -191,11 +192,16 @@ impl<'g> Orbits<'g> {
             return refiner.fingerprint(state);
         }
         let len = self.group.len;
-        self.sums.extend_from_within(..len);
+        with_lanes!(len, |len| self.sums.extend_from_within(..len));
         for ((&old, &new), &salt) in start.iter().zip(state).zip(salts) {
             self.exchange(Salt::Fixed(salt), old, new, len);
         }
-        let least = self.sums.drain(len..).min().unwrap_or_default();
+        let least = with_lanes!(len, |len| self.sums[len..][..len]
+            .iter()
+            .map(|sum| sum.wide())
+            .fold(u128::MAX, u128::min));
+        let least = Hash((least >> 64) as u64, least as u64);
+        self.sums.truncate(len);
         // A minimum has leading zeros, which a table must not see.
         hash::mix(hash::ELEMENT, least)
     }
@@ -236,7 +242,7 @@ impl<'g> Orbits<'g> {
 
     fn store(&mut self, from: usize) {
         let (row, len) = (self.row(self.sums[from]), self.group.len);
-        self.rows[row..row + len].copy_from_slice(&self.sums[from..from + len]);
+        with_lanes!(len, |len| self.rows[row..][..len].copy_from_slice(&self.sums[from..][..len]));
         self.stored += 1;
     }
 
@@ -248,15 +254,23 @@ impl<'g> Orbits<'g> {
             Salt::Fixed(salt) => hash::mix(salt, value.hash()),
             Salt::Key(key) => hash::entry(key, value),
         };
-        let apply = |sum: &mut Hash, term: Hash| *sum = if negated { *sum - term } else { *sum + term };
         if matches!(salt, Salt::Fixed(_)) && value.flags() & MODEL_VALUES == 0 {
-            return self.sums[sum..sum + len].iter_mut().for_each(|sum| apply(sum, term));
+            let term = if negated { Hash(0, 0) - term } else { term };
+            return with_lanes!(len, |len| self.sums[sum..][..len]
+                .iter_mut()
+                .for_each(|sum| *sum = *sum + term));
         }
         let row = self.row(term);
         if self.rows[row] != term {
             trawl_syntax::deeper(|| self.compute_term(salt, value, like));
         }
-        self.sums[sum..sum + len].iter_mut().zip(&self.rows[row..]).for_each(|(sum, &term)| apply(sum, term));
+        with_lanes!(len, |len| {
+            let pairs = self.sums[sum..][..len].iter_mut().zip(&self.rows[row..][..len]);
+            match negated {
+                true => pairs.for_each(|(sum, &term)| *sum = *sum - term),
+                false => pairs.for_each(|(sum, &term)| *sum = *sum + term),
+            }
+        });
     }
 
     fn compute_term<'h>(&mut self, salt: Salt<'h>, value: Val<'h>, like: Option<Val<'h>>) {
@@ -300,7 +314,7 @@ impl<'g> Orbits<'g> {
         match like.filter(|like| self.rows[self.row(like.hash())] == like.hash()) {
             Some(like) => {
                 let row = self.row(like.hash());
-                self.sums.extend_from_slice(&self.rows[row..row + group.len]);
+                with_lanes!(group.len, |len| self.sums.extend_from_slice(&self.rows[row..][..len]));
                 let mut old = like.items();
                 if value.kind() == ValueKind::Set {
                     while let ([a, olds @ ..], [b, news @ ..]) = (old, new)

@@ -165,7 +165,7 @@ impl<'m> trawl_explore::Worker for TlaWorker<'m> {
         out: &mut Vec<Successor>,
         drain: Drain<'_, 'm>,
     ) -> Result<(), Fault> {
-        if self.expansions.is_multiple_of(EXPANSIONS_PER_LOOK) {
+        if self.expansions.is_multiple_of(EXPANSIONS_PER_LOOK) && self.inner.wants_native_code() {
             self.model.accelerator.start_if_hot();
         }
         if !self.inner.expand_lean(state, out, converted).map_err(Fault)? {

@@ -76,8 +76,7 @@ impl<'h> Builder<'h> {
                 )?
             }
             Form::Set | Form::Map => {
-                self.members.clear();
-                state.members(dictionary, part, &[], &mut self.members);
+                state.sorted_members(dictionary, part, &mut self.members);
                 let keys: Vals =
                     self.members.iter().filter_map(|&cell| dictionary.cells[cell as usize].key).collect();
                 let keys = machine.sorted_set(&keys)?;

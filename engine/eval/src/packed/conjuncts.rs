@@ -9,6 +9,7 @@ use trawl_value::{Val, ValueKind};
 
 use super::credit::Credit;
 use super::guards::{Guards, PER_WORD};
+use super::reads::parts_read;
 use super::trie::Tries;
 use crate::layout::{Form, Layout};
 
@@ -143,38 +144,8 @@ impl<'h> Cutter<'_, 'h> {
         self.bindings.iter().rfind(|(bound, _)| *bound == slot).map(|&(_, value)| value)
     }
 
-    /// The smallest part that holds a path into a variable.
-    fn holder(&self, path: &Path) -> u32 {
-        let mut part = path.root;
-        for selector in &path.selectors {
-            let key = match *selector {
-                Selector::At(Key::Const(key)) => Some(self.code.module.constants.get(key)),
-                Selector::At(Key::Slot(slot)) => self.bound(slot),
-                _ => None,
-            };
-            let Some(child) = key.and_then(|key| self.layout.child(part, key)) else { break };
-            part = child;
-        }
-        part
-    }
-
     fn parts(&self, node: NodeId) -> Vec<u32> {
-        let (mut parts, is_variable) = (Vec::new(), |slot: Slot| (slot as usize) < self.layout.variables);
-        for path in &self.code.footprint(node).reads {
-            if is_variable(path.root) {
-                self.layout.ends(self.holder(path), &mut parts);
-            }
-            for key in path.selectors.iter().filter_map(|selector| selector.key()) {
-                if let Key::Slot(slot) = key
-                    && is_variable(slot)
-                {
-                    self.layout.ends(slot, &mut parts);
-                }
-            }
-        }
-        parts.sort_unstable();
-        parts.dedup();
-        parts
+        parts_read(self.code, self.layout, self.code.footprint(node), |slot| self.bound(slot))
     }
 
     /// The part that a node's value is.

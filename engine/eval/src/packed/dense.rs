@@ -1,8 +1,8 @@
-//! An array with a place for every `u16`, so that an index needs no check. Its pages cost nothing until they are used.
+//! An array with a place for every cell and view, whose length lets a mask stand in for the check of an index.
 
 use std::ops::{Index, IndexMut};
 
-const LEN: usize = 1 << 16;
+pub const LEN: usize = 1 << 14;
 
 /// It starts as zeros.
 pub struct Dense<T>(Box<[T; LEN]>);
@@ -30,13 +30,13 @@ impl<T> Index<u16> for Dense<T> {
 
     #[inline(always)]
     fn index(&self, at: u16) -> &T {
-        &self.0[at as usize]
+        &self.0[at as usize % LEN]
     }
 }
 
 impl<T> IndexMut<u16> for Dense<T> {
     #[inline(always)]
     fn index_mut(&mut self, at: u16) -> &mut T {
-        &mut self.0[at as usize]
+        &mut self.0[at as usize % LEN]
     }
 }

@@ -8,15 +8,17 @@ use rustc_hash::FxHashMap;
 use trawl_interp::Machine;
 use trawl_value::{EMPTY_RECORD, Hash, Val, hash};
 
-use super::dense::Dense;
+use super::dense::{Dense, LEN};
 use super::hashing::Hashing;
 use super::view::{Filter, View};
 use crate::layout::{Form, Layout};
 
-/// Cells, facts and codes stay below this, which leaves the numbers above for views and markers.
+/// Facts and codes stay below this, which leaves the numbers above for markers.
 pub const NUMBERS: usize = 0xfc00;
 /// Each costs time whenever one of its cells changes.
 const MOST_VIEWS: usize = 512;
+/// The views' cells come after these.
+pub const MOST_CELLS: usize = LEN - MOST_VIEWS;
 /// A new entry costs time for each old one of its part.
 const MOST_ENTRIES: usize = 1 << 13;
 /// What a cell and a fact take, with their places in the tables.
@@ -41,12 +43,12 @@ pub fn fact_of(word: u32) -> usize {
 /// The view whose code a cell holds, if it is no real cell.
 #[inline(always)]
 pub fn view_at(cell: u16) -> Option<usize> {
-    usize::from(cell).checked_sub(NUMBERS)
+    usize::from(cell).checked_sub(MOST_CELLS)
 }
 
 #[inline(always)]
 pub fn cell_of_view(view: u16) -> u16 {
-    NUMBERS as u16 + view
+    MOST_CELLS as u16 + view
 }
 
 pub struct Cell<'h> {
@@ -146,7 +148,7 @@ impl<'h> Dictionary<'h> {
     pub fn bytes(&self) -> usize {
         self.cells.len() * CELL_BYTES
             + self.values.len() * FACT_BYTES
-            + self.terms.capacity() * 16
+            + self.terms.len() * 16
             + self.view_bytes
     }
 
@@ -219,7 +221,7 @@ impl<'h> Dictionary<'h> {
         }
         let (keys, cell) = (&self.entries[part as usize].keys, self.cells.len());
         let (rank, index) = (machine.search(keys, key).ok()?.err()?, keys.len());
-        let key = self.keep(machine, key, index < MOST_ENTRIES && cell < NUMBERS)?;
+        let key = self.keep(machine, key, index < MOST_ENTRIES && cell < MOST_CELLS)?;
         let (all, entries) = (self.cells[part as usize].signature, &mut self.entries[part as usize]);
         entries.cells[rank..].iter().for_each(|&later| self.cells[later as usize].rank += 1);
         entries.keys.insert(rank, key);

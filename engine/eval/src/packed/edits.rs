@@ -63,10 +63,10 @@ fn append<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Range<u32
 impl Edits {
     /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
-        self.all.capacity() * size_of::<Edit>()
+        self.all.len() * size_of::<Edit>()
             + self.by_changes.capacity() * 28
-            + (2 * self.conjuncts.capacity() + 3 * self.changes.capacity() + self.updates.capacity()) * 4
-            + self.deltas.capacity() * 16
+            + (2 * self.conjuncts.len() + 3 * self.changes.len() + self.updates.len()) * 4
+            + self.deltas.len() * 16
     }
 
     #[inline(always)]

@@ -20,6 +20,7 @@ mod guards;
 mod hashing;
 mod policy;
 mod projection;
+mod reads;
 mod shape;
 mod state;
 mod tracer;
@@ -43,17 +44,18 @@ pub use self::edits::{Admission, Edits, STUTTER};
 pub use self::guards::{Guards, PER_WORD, numbers};
 pub use self::hashing::is_arrangement;
 use self::hashing::{Hashing, Sums, stale_bit};
-pub use self::policy::Policy;
+pub use self::policy::{Policy, Timer};
 pub use self::shape::Shape;
 use self::state::PackedState;
 pub use self::tracer::{Subject, trace};
 pub use self::transitions::{Transition, Transitions};
 pub use self::trie::{Reading, Target, Tries};
+use crate::lanes::with_lanes;
 use crate::layout::Layout;
 use crate::symmetry::Group;
 
 /// What the dense arrays of one [`Packed`] may take.
-pub const FIXED_BYTES: usize = 900 << 10;
+pub const FIXED_BYTES: usize = 224 << 10;
 
 /// A state of the batch, or a successor of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,22 +80,6 @@ pub enum Phase {
     Admitting,
 }
 
-/// Runs code with the number of lanes as a constant, for no symmetry and for two or three interchangeable values.
-macro_rules! with_lanes {
-    ($count:expr, |$lanes:ident| $body:expr) => {
-        match $count {
-            1 => with_lanes!(@ 1, $lanes, $body),
-            2 => with_lanes!(@ 2, $lanes, $body),
-            6 => with_lanes!(@ 6, $lanes, $body),
-            $lanes => $body,
-        }
-    };
-    (@ $count:literal, $lanes:ident, $body:expr) => {{
-        let $lanes = $count;
-        $body
-    }};
-}
-
 /// All that one worker has learnt under one layout.
 pub struct Packed<'h> {
     pub dictionary: Dictionary<'h>,
@@ -113,7 +99,7 @@ pub struct Packed<'h> {
     sums: Sums,
     pub builder: Builder<'h>,
     pub writers: Vec<PatchWriter>,
-    /// The bytes that its lists may take. They double as they grow.
+    /// The bytes that it may take. A quarter is left for the batch, and for a list to be copied as it grows.
     memory: usize,
     /// Misses that went untraced for want of memory.
     starved: u64,
@@ -127,7 +113,11 @@ impl<'h> Packed<'h> {
         (view, group): (Option<NodeId>, Option<&'h Group>),
         memory: usize,
     ) -> Option<Self> {
-        let (layout, mut tries, mut edits) = (Layout::of(skeleton)?, Tries::new(), Edits::default());
+        let (layout, mut tries, mut edits) = (
+            Layout::of(skeleton).filter(|layout| layout.parts.len() < dictionary::MOST_CELLS / 2)?,
+            Tries::default(),
+            Edits::default(),
+        );
         let roots = &code.module.roots[..code.module.with_role(Role::View).start];
         tries.allocate(roots.len());
         let (conjuncts, hashing) =
@@ -171,14 +161,14 @@ impl<'h> Packed<'h> {
 
     /// Whether the tries may grow. They stop first, so that what they know stays in use.
     pub fn has_room(&mut self) -> bool {
-        let has_room = self.bytes() < self.memory / 5 * 2 && !self.dictionary.is_full;
+        let has_room = self.bytes() < self.memory / 8 * 5 && !self.dictionary.is_full;
         self.starved += u64::from(!has_room);
         has_room
     }
 
     /// Stops the dictionary and the edits from growing, if they have used up their memory.
     pub fn check_memory(&mut self) {
-        self.dictionary.is_full |= self.bytes() > self.memory / 2;
+        self.dictionary.is_full |= self.bytes() > self.memory / 4 * 3;
     }
 
     /// Whether it is better to start again: there is no room, or the search has moved on from what the tries know.

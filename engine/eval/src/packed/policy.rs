@@ -1,120 +1,146 @@
-//! Decides whether a worker packs its states, by timing both ways. The choice changes no result.
+//! Decides whether a search packs its states, by timing both ways. The choice changes no result.
 //!
 //! Packing pays once the caches are warm, if they ever are. So it may fall behind the plain path by a small part of
-//! the time so far. Beyond that it rests, keeping what it has learnt, until that time has doubled.
+//! the time so far. Beyond that it rests, keeping what it has learnt, until the search is several times as old.
 
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
 
 use super::clock::thread_time;
 use super::credit::knob;
 
-/// A search that ends within so many states would not repay learning.
-const WARM_UP: u64 = 1024;
-/// The shortest time over which a rate is measured.
-const WINDOW: Duration = Duration::from_millis(4);
-/// Packing may lose this much, and one part in [`LOSS_SHARE`] of the time so far.
-const LEAST_LOSS: Duration = Duration::from_millis(15);
-const LOSS_SHARE: u32 = 10;
+/// A search that ends within so many steps would not repay learning. A window has as many at least, since reading
+/// the clock is a system call.
+const WARM_UP: u64 = 2048;
+/// The least seconds over which a rate is measured.
+const WINDOW: f64 = 0.003;
+/// Packing may lose so many seconds, and this share of the time so far.
+const LEAST_LOSS: f64 = 0.008;
+const LOSS_SHARE: f64 = 1.0 / 24.0;
+/// How much older the search is at the end of a rest, and at the next probe.
+const GROWTH: f64 = 4.0;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Mode {
-    WarmingUp,
+    #[default]
     Packing,
-    /// For one window, to time the plain path.
-    Probing,
-    /// Until this much time has passed in all.
-    Resting(Duration),
+    /// For so many more windows, to time the plain path. Only the last counts, since its caches start cold.
+    Probing(u32),
+    /// Until the search is this old.
+    Resting(f64),
 }
 
-pub struct Policy {
+/// Seconds are those of one worker's processor time, on average.
+#[derive(Default)]
+struct Record {
     mode: Mode,
-    /// It packs whatever that costs, as the tests want.
-    is_forced: bool,
-    /// States expanded and successors generated in this window.
-    pub steps: u64,
-    /// The thread's processor time at the first call, and from there to the start of this window.
-    origin: Option<Duration>,
-    window: Duration,
+    workers: f64,
+    age: f64,
     /// The plain path's seconds for a step, and when it is next timed.
     plain_rate: Option<f64>,
-    next_probe: Duration,
+    next_probe: f64,
     loss: f64,
 }
 
+/// All workers go the same way, since a chunk of the other kind costs a conversion.
+#[derive(Default)]
+pub struct Policy(Mutex<Record>);
+
+/// One worker's part in that.
+#[derive(Default)]
+pub struct Timer {
+    pub packs: bool,
+    /// States expanded and successors generated in this window.
+    pub steps: u64,
+    /// The thread's time when it began, without the conversions since.
+    start: Option<f64>,
+    /// Of all the windows before it.
+    pub seconds: f64,
+}
+
 impl Policy {
-    pub fn new(is_forced: bool) -> Self {
-        let (mode, window) = (if is_forced { Mode::Packing } else { Mode::WarmingUp }, Duration::ZERO);
-        Self {
-            mode,
-            is_forced,
-            steps: 0,
-            origin: None,
-            window,
-            plain_rate: None,
-            next_probe: window,
-            loss: 0.0,
-        }
+    fn with<T>(&self, run: impl FnOnce(&mut Record) -> T) -> T {
+        run(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Whether to pack the next chunk. `is_plain_at_its_best` says that it has any native code that it will get.
-    pub fn packs(&mut self, is_plain_at_its_best: bool) -> bool {
-        // Reading the clock is a system call, which a chunk of a few states would not repay.
-        if self.steps >= WARM_UP && !self.is_forced {
-            let now = thread_time();
-            let elapsed = now - *self.origin.get_or_insert(now);
-            if self.mode == Mode::WarmingUp || elapsed - self.window >= WINDOW {
-                self.end_window(elapsed, is_plain_at_its_best);
-            }
+    /// Call it between two chunks. `is_plain_at_its_best` says that it has any native code that it will get.
+    pub fn consult(&self, timer: &mut Timer, is_plain_at_its_best: bool) {
+        if timer.steps < WARM_UP {
+            return;
         }
-        self.mode == Mode::Packing
-    }
-
-    fn end_window(&mut self, elapsed: Duration, is_plain_at_its_best: bool) {
-        let seconds = (elapsed - std::mem::replace(&mut self.window, elapsed)).as_secs_f64();
-        let steps = std::mem::take(&mut self.steps) as f64;
-        let before = self.mode;
-        self.mode = match self.mode {
-            Mode::WarmingUp => Mode::Packing,
-            Mode::Packing => {
-                self.loss = self.plain_rate.map_or(0.0, |rate| (self.loss + seconds - rate * steps).max(0.0));
-                match () {
-                    () if self.loss
-                        > (LEAST_LOSS + elapsed / knob("SHARE", LOSS_SHARE.into()) as u32).as_secs_f64()
-                        && knob("NOREST", 0) == 0 =>
-                    {
-                        Mode::Resting(2 * elapsed)
-                    }
-                    () if is_plain_at_its_best && elapsed >= self.next_probe => Mode::Probing,
-                    () => Mode::Packing,
-                }
-            }
-            Mode::Probing | Mode::Resting(_) => {
-                (self.plain_rate, self.next_probe) = (Some(seconds / steps), 4 * elapsed);
-                match self.mode {
-                    Mode::Resting(end) if elapsed < end => self.mode,
-                    Mode::Resting(_) => {
-                        self.loss = 0.0;
-                        Mode::Packing
-                    }
-                    _ => Mode::Packing,
-                }
-            }
-        };
-        if knob("LOG", 0) > 1 && before != self.mode {
-            eprintln!(
-                "window {elapsed:?} rate {:.0} plain {:?} loss {:.3} packs {}",
-                seconds / steps * 1e9,
-                self.plain_rate.map(|r| (r * 1e9) as u64),
-                self.loss,
-                self.mode == Mode::Packing
-            );
+        let now = thread_time();
+        let seconds = timer.start.map(|start| now - start);
+        if seconds.is_some_and(|seconds| seconds < WINDOW) {
+            return;
         }
+        let packs = self.with(|record| {
+            match seconds {
+                Some(seconds) => record.add(timer.packs, seconds, timer.steps as f64, is_plain_at_its_best),
+                None => record.workers += 1.0,
+            }
+            record.mode == Mode::Packing && knob("OFF", 0) == 0
+        });
+        *timer = Timer { packs, steps: 0, start: Some(now), seconds: timer.seconds + seconds.unwrap_or(0.0) };
     }
 
     /// Call it when a chunk cannot be packed.
-    pub fn rest(&mut self) {
-        if !self.is_forced {
-            self.mode = Mode::Resting(2 * self.window + WINDOW);
+    pub fn rest(&self, timer: &mut Timer) {
+        self.with(|record| record.mode = Mode::Resting(GROWTH * record.age + WINDOW));
+        timer.packs = false;
+    }
+}
+
+impl Timer {
+    /// The time, if it is running. Pass it to [`Self::leave_out`] after a chunk has been converted.
+    pub fn now(&self) -> Option<f64> {
+        self.start.map(|_| thread_time())
+    }
+
+    pub fn leave_out(&mut self, since: Option<f64>) {
+        self.start = self.start.zip(since).map(|(start, since)| start + thread_time() - since);
+    }
+}
+
+impl Record {
+    fn add(&mut self, was_packed: bool, seconds: f64, steps: f64, is_plain_at_its_best: bool) {
+        self.age += seconds / self.workers;
+        let before = self.mode;
+        match (self.mode, was_packed) {
+            (Mode::Packing, true) => {
+                let lost = self.plain_rate.map_or(0.0, |rate| (seconds - rate * steps) / self.workers);
+                self.loss = (self.loss + lost).max(0.0);
+                if self.loss > LEAST_LOSS + LOSS_SHARE * self.age && knob("NOREST", 0) == 0 {
+                    (self.mode, self.loss) = (Mode::Resting(GROWTH * self.age), 0.0);
+                } else if is_plain_at_its_best && self.age >= self.next_probe {
+                    self.mode = Mode::Probing(self.workers as u32 + 1);
+                }
+            }
+            (Mode::Probing(windows @ 2..), false) => self.mode = Mode::Probing(windows - 1),
+            (Mode::Probing(_), false) => {
+                (self.mode, self.plain_rate, self.next_probe) =
+                    (Mode::Packing, Some(seconds / steps), GROWTH * self.age);
+            }
+            (Mode::Resting(end), false) => {
+                // One window is a noisy measure.
+                self.plain_rate = Some(
+                    self.plain_rate.map_or(seconds / steps, |rate| 0.75 * rate + 0.25 * seconds / steps),
+                );
+                self.next_probe = GROWTH * self.age;
+                self.mode = if self.age < end { self.mode } else { Mode::Packing };
+            }
+            _ => {}
+        }
+        if knob("LOG", 0) > 1 && (before == Mode::Packing) != (self.mode == Mode::Packing) {
+            eprintln!(
+                "window {:.3} rate {:.0} plain {:?} {}",
+                self.age,
+                seconds / steps * 1e9,
+                self.plain_rate.map(|r| (r * 1e9) as u64),
+                match self.mode {
+                    Mode::Packing => "pack",
+                    Mode::Probing(_) => "probe",
+                    _ => "REST",
+                }
+            );
         }
     }
 }

@@ -39,16 +39,18 @@ pub struct Projections<'h> {
     by_result: FxHashMap<(u32, Hash), u16>,
 }
 
-impl<'h> Projections<'h> {
-    pub fn new() -> Self {
+impl Default for Projections<'_> {
+    fn default() -> Self {
         let (all, tables, codes) =
             (vec![Projection { definition: None, results: 0 }], vec![(0, 0)], Vec::new());
         Self { all, tables, codes, by_name: FxHashMap::default(), by_result: FxHashMap::default() }
     }
+}
 
+impl<'h> Projections<'h> {
     /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
-        self.codes.capacity() * 2 + self.all.len() * 160 + self.by_result.capacity() * 34
+        self.codes.len() * 2 + self.all.len() * 160 + self.by_result.capacity() * 34
     }
 
     /// The projection of a cell that does one more thing than another. `None` if there is no room for its operand.

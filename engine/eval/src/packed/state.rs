@@ -2,7 +2,7 @@
 
 use trawl_value::Hash;
 
-use super::dense::Dense;
+use super::dense::{Dense, LEN};
 use super::dictionary::{Change, Dictionary, cell_of_view, fact_of};
 
 /// It starts as the skeleton.
@@ -10,7 +10,7 @@ pub struct PackedState {
     /// By cell. That of a view is its code, or 0 until that is looked up.
     pub words: Dense<u32>,
     /// A bit for each cell whose word is not 0.
-    present: Box<[u64; 1 << 10]>,
+    present: Box<[u64; LEN / 64]>,
     /// By view.
     pub view_sums: Vec<Hash>,
 }
@@ -56,7 +56,7 @@ impl PackedState {
     #[inline(always)]
     pub fn set(&mut self, dictionary: &Dictionary<'_>, cell: u16, old: u32, new: u32) {
         self.words[cell] = new;
-        self.present[cell as usize / 64] ^= u64::from((old == 0) != (new == 0)) << (cell % 64);
+        self.present[cell as usize % LEN / 64] ^= u64::from((old == 0) != (new == 0)) << (cell % 64);
         if dictionary.is_viewed[cell] != 0 {
             self.update_views(dictionary, cell, old, new);
         }
@@ -76,10 +76,9 @@ impl PackedState {
         }
     }
 
-    /// Adds the present entries of a set or map that are not `dismissed`, in the order of their keys.
+    /// Adds the present entries of a set or map that are not `dismissed`.
     #[inline(always)]
     pub fn members(&self, dictionary: &Dictionary<'_>, part: u32, dismissed: &[u64], out: &mut Vec<u16>) {
-        let first = out.len();
         for (at, (&present, &own)) in
             self.present.iter().zip(&dictionary.entries[part as usize].mask).enumerate()
         {
@@ -89,6 +88,12 @@ impl PackedState {
                 rest &= rest - 1;
             }
         }
-        out[first..].sort_unstable_by_key(|&cell| dictionary.cells[cell as usize].rank);
+    }
+
+    /// All of them, in the order of their keys.
+    pub fn sorted_members(&self, dictionary: &Dictionary<'_>, part: u32, out: &mut Vec<u16>) {
+        out.clear();
+        self.members(dictionary, part, &[], out);
+        out.sort_unstable_by_key(|&cell| dictionary.cells[cell as usize].rank);
     }
 }

@@ -38,9 +38,7 @@ impl Transitions {
 
     /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
-        self.all.capacity() * size_of::<Transition>()
-            + self.tags.capacity() * 64
-            + self.untraced.capacity() * 20
+        self.all.len() * size_of::<Transition>() + self.tags.capacity() * 64 + self.untraced.capacity() * 20
     }
 
     fn guarded(&self, tag: Tag) -> Tag {

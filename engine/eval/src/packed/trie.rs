@@ -4,7 +4,10 @@
 
 use std::ops::Range;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use trawl_interp::Machine;
+use trawl_ir::NodeId;
+use trawl_value::Hash;
 
 use super::dense::Dense;
 use super::dictionary::{Dictionary, NUMBERS, fact_of, view_at};
@@ -20,6 +23,10 @@ const VACANT: u16 = UNKNOWN - 1;
 pub enum Target {
     /// A table of edges by the code of a cell's projection.
     Read,
+    /// A table of edges by the value of the nested trie that starts at edge `projection`.
+    Call,
+    /// The end of a nested trie. `last` is the code of its value.
+    Value,
     /// No solution. For a predicate: it holds.
     Nothing,
     /// Solutions. For a predicate: it is false.
@@ -61,13 +68,22 @@ impl Edge {
 }
 
 /// All the trees of one worker.
+#[derive(Default)]
 pub struct Tries<'h> {
     pub edges: Vec<Edge>,
     pub projections: Projections<'h>,
     dismissed: Vec<Vec<u64>>,
     dismissed_words: usize,
+    /// The first edges of nested tries by name, and the nodes that have one.
+    nested: FxHashMap<Hash, u32>,
+    nested_nodes: FxHashSet<NodeId>,
+    /// By nested trie and value: its code. With no value, how many codes the trie has.
+    codes: FxHashMap<(u32, Option<Hash>), u16>,
     /// A stack of the lists of members that are being followed.
     members: Vec<u16>,
+    /// Likewise for those that have had solutions: the rank of each, and where its solutions lie.
+    yields: Vec<(u16, Range<usize>)>,
+    reordered: Vec<u32>,
 }
 
 /// What a walk reads.
@@ -90,19 +106,10 @@ impl Reading<'_, '_> {
 }
 
 impl<'h> Tries<'h> {
-    pub fn new() -> Self {
-        Self {
-            edges: Vec::new(),
-            projections: Projections::new(),
-            dismissed: Vec::new(),
-            dismissed_words: 0,
-            members: Vec::new(),
-        }
-    }
-
     /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
-        self.edges.capacity() * size_of::<Edge>()
+        size_of_val(&self.edges[..])
+            + 40 * (self.nested.capacity() + self.codes.capacity())
             + self.projections.bytes()
             + 24 * self.dismissed.capacity()
             + 16 * self.dismissed_words
@@ -130,7 +137,55 @@ impl<'h> Tries<'h> {
         }
         let first = self.allocate(2) as usize;
         let edge = self.point(edge, target, first..first + 2);
-        (edge.cell, edge.projection) = (cell, projection);
+        (edge.cell, edge.projection, edge.spent) =
+            (cell, projection, if target == Target::Call { 0 } else { edge.spent });
+    }
+
+    /// Whether a node has a nested trie, with any bindings.
+    pub fn is_nested(&self, node: NodeId) -> bool {
+        self.nested_nodes.contains(&node)
+    }
+
+    pub fn find_nested(&self, name: Hash) -> Option<u32> {
+        self.nested.get(&name).copied()
+    }
+
+    /// The first edge of the nested trie with this name, which is made if need be.
+    pub fn nested(&mut self, node: NodeId, name: Hash) -> u32 {
+        self.nested_nodes.insert(node);
+        self.find_nested(name).unwrap_or_else(|| {
+            self.nested.insert(name, self.edges.len() as u32);
+            self.allocate(1)
+        })
+    }
+
+    /// Ends a path of a nested trie, and returns the code of its value.
+    pub fn add_value(&mut self, trie: u32, edge: u32, value: Hash) -> Option<u16> {
+        let next = *self.codes.entry((trie, None)).or_default();
+        let code = *self.codes.entry((trie, Some(value))).or_insert(next);
+        self.codes.insert((trie, None), next + u16::from(code == next));
+        match self.edges[edge as usize] {
+            Edge { target: Target::Missing, .. } if usize::from(code) < NUMBERS => {
+                Some(self.point(edge, Target::Value, 0..usize::from(code) + 1).last)
+            }
+            // Only a trie inside it was incomplete.
+            Edge { target: Target::Value, last, .. } => Some(last),
+            _ => None,
+        }
+    }
+
+    /// The code of a nested trie's value. `None` on reaching an edge that is missing.
+    pub fn value(&mut self, reading: &mut Reading<'_, 'h>, mut edge: u32) -> Option<u16> {
+        loop {
+            let end = *self.descend(&reading.state.words, &self.edges[edge as usize]);
+            let code = match end.target {
+                Target::Value => return Some(end.last),
+                Target::Call => self.value(reading, end.projection)?,
+                Target::Read => self.code(reading, (end.cell, end.projection), false)?,
+                _ => return None,
+            };
+            edge = self.child(end, code)? as u32;
+        }
     }
 
     /// The place of a code in a table, or else of the first vacancy. It probes linearly.
@@ -246,6 +301,10 @@ impl<'h> Tries<'h> {
                 let code = self.code(reading, (edge.cell, edge.projection), false)?;
                 self.walk(reading, self.child(edge, code)?, found)
             }
+            Target::Call => {
+                let code = self.value(reading, edge.projection)?;
+                self.walk(reading, self.child(edge, code)?, found)
+            }
             Target::Fork => {
                 for branch in edge.range() {
                     if self.walk(reading, branch, found.as_deref_mut())? {
@@ -255,13 +314,25 @@ impl<'h> Tries<'h> {
                 Some(false)
             }
             Target::Members => {
-                let (first, dismissed) = (self.members.len(), &self.dismissed[edge.projection as usize]);
+                let (first, yields) = (self.members.len(), self.yields.len());
+                let dismissed = &self.dismissed[edge.projection as usize];
                 reading.state.members(reading.dictionary, edge.cell.into(), dismissed, &mut self.members);
-                let end = self.walk_members(reading, edge, first, found);
+                let mut end = self.walk_members(reading, edge, first, found.as_deref_mut());
+                match found {
+                    Some(found) if self.yields.len() > yields + 1 => self.put_in_order(yields, found),
+                    // Whether a false branch or a missing one counts depends on which is first.
+                    None if end != Some(false) => {
+                        self.members[first..]
+                            .sort_unstable_by_key(|&cell| reading.dictionary.cells[cell as usize].rank);
+                        end = self.walk_members(reading, edge, first, None);
+                    }
+                    _ => {}
+                }
                 self.members.truncate(first);
+                self.yields.truncate(yields);
                 end
             }
-            Target::Nothing | Target::Found | Target::Missing => None,
+            Target::Value | Target::Nothing | Target::Found | Target::Missing => None,
         }
     }
 
@@ -281,10 +352,30 @@ impl<'h> Tries<'h> {
                 self.dismissed_words += (cell / 64 + 1).saturating_sub(dismissed.len());
                 dismissed.resize(dismissed.len().max(cell / 64 + 1), 0);
                 dismissed[cell / 64] |= 1 << (cell % 64);
-            } else if self.walk(reading, branch, found.as_deref_mut())? {
+                continue;
+            }
+            let before = found.as_deref().map_or(0, Vec::len);
+            if self.walk(reading, branch, found.as_deref_mut())? {
                 return Some(true);
+            } else if let Some(found) = found.as_deref().filter(|found| found.len() > before) {
+                self.yields.push((reading.dictionary.cells[cell].rank, before..found.len()));
             }
         }
         Some(false)
+    }
+
+    /// Members are walked in the order in which they were first seen. Few have solutions, so only those are sorted.
+    fn put_in_order(&mut self, first: usize, found: &mut [u32]) {
+        let yields = &mut self.yields[first..];
+        if !yields.is_sorted_by_key(|(rank, _)| *rank) {
+            let start = yields[0].1.start;
+            yields.sort_unstable_by_key(|(rank, _)| *rank);
+            self.reordered.clear();
+            yields
+                .iter()
+                .flat_map(|(_, own)| &found[own.clone()])
+                .for_each(|&number| self.reordered.push(number));
+            found[start..][..self.reordered.len()].copy_from_slice(&self.reordered);
+        }
     }
 }

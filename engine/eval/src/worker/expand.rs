@@ -195,7 +195,7 @@ impl<'c> Worker<'c> {
             && model.roles.constraints.is_empty()
             && model.roles.action_constraints.is_empty()
             && model.possible_counts.is_empty();
-        self.local.lean.policy.steps += u64::from(self.pooled() - first) + 1;
+        self.local.lean.timer.steps += u64::from(self.pooled() - first) + 1;
         self.start_orbits(parent);
         for state in first..self.pooled() {
             let Row { hash, action, inner, weight, .. } = self.machine.env.pool.rows[state as usize];

@@ -78,7 +78,7 @@ impl<'c> Worker<'c> {
             (false, has_orbits) => (memory / 8 * if has_orbits { 3 } else { 5 }, memory / 4),
         };
         let stop = Arc::clone(&shared.settings.interrupt);
-        let mut _memory = vec![HeapMemory::borrowing(heap, cache, &shared.budget, stop).keeping(packed / 4)];
+        let mut _memory = vec![HeapMemory::borrowing(heap, cache, &shared.budget, stop).keeping(packed / 8)];
         // SAFETY: the memory stays where it is until the machine is gone, and no value leaves a worker.
         let machine = Machine::new(code, shared, builtins(), unsafe { &mut *_memory.as_mut_ptr() }, None);
         let local = Local {
@@ -93,7 +93,7 @@ impl<'c> Worker<'c> {
                 (heap / 4).max(512 << 10),
             ),
             interpreted: 0,
-            lean: Lean::new((packed - packed / 4).saturating_sub(FIXED_BYTES), shared.settings.engine),
+            lean: Lean::new((packed - packed / 8).saturating_sub(FIXED_BYTES)),
             atoms: checks::OpenAtoms::default(),
         };
         Self { machine, model, local, _memory }

@@ -47,10 +47,12 @@ impl<'a, 'h> Tracer<'a, 'h> {
                 _ = self.tries.point(self.at, Target::Nothing, 0..0)
             }
             Target::Missing => _ = self.tries.point(self.at, Target::Found, found),
+            // Only a nested trie was incomplete.
+            Target::Nothing | Target::Found => self.solutions.truncate(first),
             Target::Fork | Target::Members => {}
             _ => return Err(Stop::Failed),
         }
-        self.at = outer;
+        (self.at, self.placed) = (outer, self.solutions.len());
         self.known.truncate(known);
         Ok(has_stopped)
     }
@@ -65,9 +67,7 @@ impl<'a, 'h> Tracer<'a, 'h> {
         let (outer, fuel) = (self.merged, self.fuel);
         if count > 1 && outer.is_none() && !self.is_query {
             let edge = self.tries.edges[self.at as usize];
-            if u64::from(edge.spent) >= crate::packed::knob("SPENT", MOST_SPENT.into())
-                && edge.target != Target::Fork
-            {
+            if edge.spent >= MOST_SPENT && edge.target != Target::Fork {
                 self.make_fork(self.at, count);
             }
             let edge = self.tries.edges[self.at as usize];
@@ -76,7 +76,7 @@ impl<'a, 'h> Tracer<'a, 'h> {
                     (0..count).map(|at| self.branch(edge.first + at as u32, &mut |this| run(this, at)));
                 return flows.find(|flow| !matches!(flow, Ok(false))).unwrap_or(Ok(false));
             }
-            self.merged = Some(Merged { edge: self.at, count, solutions: self.solutions.len() });
+            self.merged = Some(Merged { edge: self.at, count });
         }
         let mut flows = (0..count).map(|at| self.scoped(|this| run(this, at)));
         let flow = flows.find(|flow| !matches!(flow, Ok(false))).unwrap_or(Ok(false));
@@ -112,9 +112,8 @@ impl<'a, 'h> Tracer<'a, 'h> {
                 run(this)
             });
         };
-        if let Some(Merged { edge, count, solutions }) = self.merged {
+        if let Some(Merged { edge, count }) = self.merged {
             self.make_fork(edge, count);
-            self.solutions.truncate(solutions);
             return Err(Stop::Again);
         }
         self.expect_table(Target::Members, (part as u16, IDENTITY))?;
@@ -144,7 +143,7 @@ impl<'a, 'h> Tracer<'a, 'h> {
     fn is_unchanged(&mut self, part: u32, set: Val<'h>) -> bool {
         let mut members = Vec::new();
         self.reading.state.fit(self.reading.dictionary);
-        self.reading.state.members(self.reading.dictionary, part, &[], &mut members);
+        self.reading.state.sorted_members(self.reading.dictionary, part, &mut members);
         let keys = members.iter().filter_map(|&cell| self.reading.dictionary.cells[cell as usize].key);
         members.len() == set.items().len() && keys.zip(set.items()).all(|(key, &item)| key.same(item))
     }

@@ -3,6 +3,7 @@
 use trawl_ir::{Binary, Loop, NodeId, Op, Quantifier, Shape};
 use trawl_value::{Val, ValueKind};
 
+use super::nested::Wanted;
 use super::{Origin, Stop, Trace, Traced, Tracer};
 use crate::packed::trie::Reading;
 use crate::packed::view::Filter;
@@ -121,11 +122,17 @@ impl<'h> Tracer<'_, 'h> {
 
     /// Whether a guard holds. It reads all that decides in how many ways it does.
     pub(super) fn holds_in_some_way(&mut self, node: NodeId) -> Trace<bool> {
-        let code = self.reading.machine.env.code;
         self.spend()?;
-        if code[node].shape == Shape::Test {
+        if self.reading.machine.env.code[node].shape == Shape::Test {
             return self.test(node);
-        } else if let Some(body) = self.enter(node)? {
+        }
+        let inline = |this: &mut Self, node| Ok((Val::bool(this.follow_ways(node)?), Origin::Known));
+        self.maybe_nested(node, Wanted::Ways, inline).map(|(holds, _)| holds == Val::TRUE)
+    }
+
+    fn follow_ways(&mut self, node: NodeId) -> Trace<bool> {
+        let code = self.reading.machine.env.code;
+        if let Some(body) = self.enter(node)? {
             return self.holds_in_some_way(body);
         }
         match code[node].op {

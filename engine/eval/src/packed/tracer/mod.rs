@@ -8,6 +8,7 @@
 mod branches;
 mod known;
 mod loops;
+mod nested;
 mod values;
 
 use trawl_ir::{Key, NodeId, Selector, Slot};
@@ -77,8 +78,6 @@ struct Merged {
     /// Where they began.
     edge: u32,
     count: usize,
-    /// How many solutions had been found by then.
-    solutions: usize,
 }
 
 struct Tracer<'a, 'h> {
@@ -100,6 +99,8 @@ struct Tracer<'a, 'h> {
     fuel: u32,
     first_solution: usize,
     solutions: Vec<Solution>,
+    /// How many of those a leaf has.
+    placed: usize,
     /// Takes the solutions of branches that need no trace.
     skipped: Vec<u32>,
     /// Whether a false predicate is what it looks for.
@@ -127,6 +128,7 @@ pub fn trace<'h>(
             origins: vec![Origin::Known; slots],
             lazies: Vec::new(),
             merged: None,
+            placed: solutions.len(),
             unassigned: width as u32,
             is_query: false,
             fuel: FUEL,
@@ -149,6 +151,7 @@ pub fn trace<'h>(
             }
         };
         solutions = tracer.solutions;
+        solutions.truncate(tracer.placed);
         match traced {
             Ok(_) => return Some(solutions),
             Err(Stop::Failed) => return None,

@@ -3,6 +3,7 @@
 use trawl_ir::{Binary, Deferral, Key, NodeId, Op, Routine, Selector, Slot, Unary, Update};
 use trawl_value::{Val, ValueKind};
 
+use super::nested::Wanted;
 use super::{Origin, Stop, Trace, Traced, Tracer};
 use crate::layout::Form;
 use crate::packed::projection::{IDENTITY, Operation};
@@ -51,7 +52,12 @@ impl<'h> Tracer<'_, 'h> {
         self.spend()?;
         if self.is_settled(node) {
             return Ok((self.interpret(node)?, Origin::Known));
-        } else if let Some(body) = self.enter(node)? {
+        }
+        self.maybe_nested(node, Wanted::Value, Self::compute)
+    }
+
+    fn compute(&mut self, node: NodeId) -> Trace<Traced<'h>> {
+        if let Some(body) = self.enter(node)? {
             return self.eval(body);
         }
         let code = self.reading.machine.env.code;

@@ -100,6 +100,7 @@ impl<'c> Worker<'c> {
             packed.conjuncts.get(number).credit.is_refused = true;
             self.set_current(row);
         }
+        self.local.lean.untraced += 1;
         let holds = self.holds(root, During::Invariant).ok();
         self.free_unpooled();
         *true_root = Some(root);
@@ -239,6 +240,7 @@ impl<'c> Worker<'c> {
             }
             self.set_current(from);
         }
+        self.local.lean.untraced += 1;
         let holds = self.holds(root, During::Temporal).ok();
         self.free_unpooled();
         Ok(holds)

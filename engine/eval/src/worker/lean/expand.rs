@@ -73,7 +73,7 @@ impl<'c> Worker<'c> {
             if let Some(fingerprint) = lean.fingerprints.get_mut(parent.parent as usize) {
                 *fingerprint = Some(packed.fingerprint(STUTTER));
             }
-            lean.policy.steps += if is_done { lean.scratch.transitions.len() as u64 + 1 } else { 0 };
+            lean.timer.steps += if is_done { lean.scratch.transitions.len() as u64 + 1 } else { 0 };
             Ok(is_done)
         })
     }

@@ -45,7 +45,9 @@ impl<'c> Worker<'c> {
             && before + rows.len() <= MOST_SUCCESSORS
             && rows.clone().all(|row| self.add_transition(packed, state, row).is_some());
         let root = self.model.roles.actions.start + action;
-        let traced = match is_listed && packed.credits[root].spend() && packed.has_room() {
+        let may_trace = is_listed && packed.credits[root].spend() && packed.has_room();
+        self.local.lean.untraced += u64::from(!may_trace);
+        let traced = match may_trace {
             true => self.trace_action(packed, (state, action), rows, before),
             false => Ok(()),
         };

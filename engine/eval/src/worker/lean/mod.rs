@@ -14,7 +14,8 @@ use trawl_value::{During, Failed, Failure, Hash};
 
 use super::Worker;
 use crate::Outcome;
-use crate::packed::{Packed, Phase, Policy, Position, STUTTER, Tag, knob};
+use crate::chunk::has_patches;
+use crate::packed::{Packed, Phase, Position, STUTTER, Tag, Timer, knob};
 
 /// The handle of a loaded state is this plus its index in the batch. That of a successor has the next bit too.
 const LOADED: u32 = 1 << 31;
@@ -24,6 +25,8 @@ pub const SKIPPED: u32 = u32::MAX;
 
 /// One state in so many widens the shapes, which is how a leaf that has become a set of messages is noticed.
 const SAMPLED: u64 = 1024;
+const UNTRACED_BEFORE_NATIVE: u64 = 4096;
+const SECONDS_BEFORE_NATIVE: f64 = 1.5;
 
 #[inline(always)]
 pub(super) fn is_handle(state: u32) -> bool {
@@ -47,7 +50,9 @@ pub(super) struct Lean<'c> {
     /// It is lent out while a method uses it beside the machine.
     packed: Option<Box<Packed<'c>>>,
     memory: usize,
-    pub policy: Policy,
+    pub timer: Timer,
+    /// Misses that taught the tries nothing.
+    untraced: u64,
     /// The version of the shapes that the layout was last held against.
     version: u64,
     unsampled: u64,
@@ -67,11 +72,12 @@ pub(super) struct Lean<'c> {
 }
 
 impl Lean<'_> {
-    pub fn new(memory: usize, engine: Engine) -> Self {
+    pub fn new(memory: usize) -> Self {
         Self {
             packed: None,
             memory,
-            policy: Policy::new(engine == Engine::NativeAtOnce),
+            timer: Timer::default(),
+            untraced: 0,
             version: 0,
             unsampled: 0,
             batches: 0,
@@ -139,8 +145,13 @@ impl<'c> Worker<'c> {
         } else {
             Skipping::Never
         };
-        if !lean.policy.packs(model.native.get().is_some() || model.settings().engine == Engine::Optimised) {
+        let engine = model.settings().engine;
+        packing.policy.consult(&mut lean.timer, model.native.get().is_some() || engine == Engine::Optimised);
+        // The tests of this path want it from the first state, whatever it costs.
+        if !lean.timer.packs && engine != Engine::NativeAtOnce {
+            let began = has_patches(chunk).then(|| lean.timer.now());
             let rows = self.load(chunk, level)?;
+            began.inspect(|&began| self.local.lean.timer.leave_out(began));
             let sampled = rows
                 .clone()
                 .next_back()
@@ -156,11 +167,14 @@ impl<'c> Worker<'c> {
             .is_none()
         {
             self.truncate(0);
+            // Converting plain states is the price of a probe. A new layout is the price of packing.
+            let began = (!has_patches(chunk)).then(|| self.local.lean.timer.now());
             let rows = self.load(chunk, level)?;
             if rows.is_empty() || self.pack(rows.clone()).is_none() {
-                self.local.lean.policy.rest();
+                packing.policy.rest(&mut self.local.lean.timer);
                 return Ok(rows);
             }
+            began.inspect(|&began| self.local.lean.timer.leave_out(began));
         }
         self.truncate(0);
         let count = self.with_packed(|_, packed| {
@@ -224,6 +238,13 @@ impl<'c> Worker<'c> {
         let result = run(self, &mut packed);
         self.local.lean.packed = Some(packed);
         result
+    }
+
+    /// Whether the lean path has come to lean on the plain one, or has gone on so long that compiling costs little.
+    #[inline]
+    pub fn wants_native_code(&self) -> bool {
+        self.local.lean.untraced > knob("UNTRACED", UNTRACED_BEFORE_NATIVE)
+            || self.local.lean.timer.seconds > SECONDS_BEFORE_NATIVE
     }
 
     /// Drops the successors of the states that have been expanded, and all but so many pooled states.
