@@ -44,6 +44,8 @@ pub struct Conjuncts<'h> {
     pub all: Vec<Option<Conjunct<'h>>>,
     /// For their tries, which have the same numbers.
     pub guards: Guards,
+    /// By word: all that there are.
+    pub every: Vec<u64>,
     first_invariant_word: usize,
     /// By part and word: the conjuncts that may read it.
     readers: Vec<u64>,
@@ -80,7 +82,10 @@ impl<'h> Conjuncts<'h> {
                 readers[part as usize * guards.words() + number / PER_WORD] |= 1 << (number % PER_WORD);
             }
         }
-        Self { all, guards, first_invariant_word, readers }
+        let bits = |word: &[Option<_>]| {
+            word.iter().rfold(0, |bits, conjunct| bits << 1 | u64::from(conjunct.is_some()))
+        };
+        Self { every: all.chunks(PER_WORD).map(bits).collect(), all, guards, first_invariant_word, readers }
     }
 
     #[inline(always)]

@@ -26,7 +26,7 @@ impl Credit {
     pub fn spend(&mut self) -> bool {
         self.misses += 1;
         let earned = knob("FIRST", 32)
-            + (self.misses / knob("EARLY", 4)).min(knob("EARLYMOST", 1024))
+            + (self.misses / knob("EARLY", 1)).min(knob("EARLYMOST", 2048))
             + self.hits / knob("HITS", 12)
             + self.misses / knob("MISSES", 256);
         let may_trace = !self.is_refused && self.traces < earned;

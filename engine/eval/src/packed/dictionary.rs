@@ -262,7 +262,7 @@ impl<'h> Dictionary<'h> {
         } else if self.views.len() == MOST_VIEWS {
             return None;
         }
-        for (_, value) in filter.iter_mut().flat_map(|filter| &mut filter.bindings) {
+        for value in filter.iter_mut().flat_map(Filter::values) {
             *value = self.keep(machine, *value, true)?;
         }
         let (mut ends, number) = (Vec::new(), self.views.len() as u16);

@@ -49,7 +49,7 @@ pub struct Policy(Mutex<Record>);
 #[derive(Default)]
 pub struct Timer {
     pub packs: bool,
-    /// States expanded and successors generated in this window.
+    /// States expanded, generated and checked in this window.
     pub steps: u64,
     /// The thread's time when it began, without the conversions since.
     start: Option<f64>,

@@ -54,15 +54,16 @@ impl Transitions {
         })
     }
 
-    /// One of those, with the tag that a trace has given it.
+    pub fn tag_number(&mut self, tag: Tag) -> u32 {
+        *self.tag_numbers.entry(tag).or_insert_with(|| {
+            self.tags.push(tag);
+            self.tags.len() as u32 - 1
+        })
+    }
+
+    /// An untraced transition, with the tag that a trace has given it.
     pub fn traced(&mut self, untraced: u32, tag: Tag) -> Transition {
-        let mut number = || {
-            *self.tag_numbers.entry(tag).or_insert_with(|| {
-                self.tags.push(tag);
-                self.tags.len() as u32 - 1
-            })
-        };
-        let tag_number = if self.merges_states { 0 } else { number() };
+        let tag_number = if self.merges_states { 0 } else { self.tag_number(tag) };
         Transition { tag_number, tag: self.guarded(tag), ..self.all[untraced as usize] }
     }
 }

@@ -8,7 +8,7 @@ use trawl_interp::Machine;
 use trawl_ir::{NodeId, Op, Shape, Slot, Unary};
 use trawl_value::{Hash, Val, hash};
 
-/// The start of a quantifier's body, as far as it reads no state.
+/// The start of a quantifier's body, as far as it reads nothing of the state but a few leaves.
 pub struct Filter<'h> {
     pub slot: Slot,
     pub body: NodeId,
@@ -16,6 +16,8 @@ pub struct Filter<'h> {
     pub neutral: bool,
     /// The bound names that the body may read.
     pub bindings: Vec<(Slot, Val<'h>)>,
+    /// The leaves that it compares with, as in `m.term = term[self]`, by the nodes that read them.
+    pub operands: Vec<(NodeId, Val<'h>)>,
 }
 
 pub struct View<'h> {
@@ -34,8 +36,16 @@ impl<'h> Filter<'h> {
     pub fn name(&self) -> Hash {
         let start = Hash(self.body.index() as u64 + 1, u64::from(self.slot) << 1 | u64::from(self.neutral));
         let add =
-            |name, &(slot, value): &(Slot, Val)| hash::mix(name + Hash(slot.into(), 0), hash::element(value));
-        self.bindings.iter().fold(start, add)
+            |name, (slot, value): (Slot, Val)| hash::mix(name + Hash(slot.into(), 0), hash::element(value));
+        let operands = self.operands.iter().map(|&(node, value)| (node.index() as Slot, value));
+        self.bindings.iter().copied().chain(operands).fold(start, add)
+    }
+
+    pub fn values(&mut self) -> impl Iterator<Item = &mut Val<'h>> {
+        self.bindings
+            .iter_mut()
+            .map(|(_, value)| value)
+            .chain(self.operands.iter_mut().map(|(_, value)| value))
     }
 
     /// A node's truth, if that follows from the slots that have values.
@@ -57,6 +67,14 @@ impl<'h> Filter<'h> {
             Op::If(condition, yes, no) => {
                 let arm = if self.settles(machine, condition)? { yes } else { no };
                 self.settles(machine, arm)
+            }
+            Op::Binary(op, a, b) => {
+                let mut value = |node| match self.operands.iter().find(|(known, _)| *known == node) {
+                    Some(&(_, value)) => Some(value),
+                    None => is_closed(machine, node).then(|| machine.eval(node).ok())?,
+                };
+                let (a, b) = (value(a)?, value(b)?);
+                machine.binary(op, a, b).and_then(|value| machine.truth(value)).ok()
             }
             Op::Unary(Unary::Not, operand) => self.settles(machine, operand).map(|truth| !truth),
             Op::Bind(slot, value, body) if is_closed(machine, value) => {

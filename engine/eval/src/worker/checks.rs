@@ -126,6 +126,7 @@ impl Worker<'_> {
     #[inline]
     pub fn check_state(&mut self, state: u32) -> Outcome<()> {
         let model = self.model;
+        self.local.lean.timer.steps += 1;
         let has_always_held = !model.violated.load(Ordering::Relaxed);
         if has_always_held && self.passes_invariants(state)? {
             return Ok(());
@@ -199,6 +200,7 @@ impl Worker<'_> {
 
     /// Sets the bit of each state atom that holds.
     pub fn state_atoms(&mut self, state: u32, bits: &mut [u64]) -> Outcome<()> {
+        self.local.lean.timer.steps += 1;
         let (model, atoms) = (self.model, &mut self.local.atoms);
         atoms.wanted.clear();
         atoms.wanted.extend(0..model.roles.state_atoms.len() as u32);

@@ -205,7 +205,9 @@ impl<'c> Worker<'c> {
 
     /// Sets those for a state that another worker made.
     pub fn set_changes(&mut self, state: u32, changed: u64) {
-        self.machine.env.pool.rows[state as usize].changed = changed;
+        if !is_handle(state) {
+            self.machine.env.pool.rows[state as usize].changed = changed;
+        }
     }
 
     /// Makes a pooled state the current one.

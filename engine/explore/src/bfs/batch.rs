@@ -6,8 +6,8 @@ use trawl_storage::format::StateBatch;
 use trawl_storage::{Key, varint};
 
 use crate::error::{GARBLED, Halt, SearchResult};
-use crate::model::{Needs, Worker};
-use crate::pool::load;
+use crate::model::{Needs, Skipping, Worker};
+use crate::pool::load_lean;
 
 /// What the owner needs to know of a candidate.
 #[derive(Clone, Copy)]
@@ -59,7 +59,7 @@ pub(super) fn open(
     level: u64,
 ) -> SearchResult<(Range<u32>, Vec<Candidate>)> {
     worker.truncate(0);
-    let states = load(worker, &batch.states, level)?;
+    let states = load_lean(worker, &batch.states, level, Skipping::Never)?;
     let (mut bytes, mut parent) = (&batch.notes[..], None);
     let key = |bytes: &mut &[u8]| Some(Key::from_bytes(bytes.split_off(..Key::BYTES)?.first_chunk()?));
     let mut candidate = |state| {

@@ -67,7 +67,7 @@ impl<'a, 'h> Tracer<'a, 'h> {
         let (outer, fuel) = (self.merged, self.fuel);
         if count > 1 && outer.is_none() && !self.is_query {
             let edge = self.tries.edges[self.at as usize];
-            if edge.spent >= MOST_SPENT && edge.target != Target::Fork {
+            if u64::from(edge.spent) >= crate::packed::knob("SPENT", 48) && edge.target != Target::Fork {
                 self.make_fork(self.at, count);
             }
             let edge = self.tries.edges[self.at as usize];

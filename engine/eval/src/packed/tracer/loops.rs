@@ -5,6 +5,7 @@ use trawl_value::{Val, ValueKind};
 
 use super::nested::Wanted;
 use super::{Origin, Stop, Trace, Traced, Tracer};
+use crate::layout::Form;
 use crate::packed::trie::Reading;
 use crate::packed::view::Filter;
 
@@ -25,6 +26,60 @@ impl<'h> Tracer<'_, 'h> {
         Ok(Some(elements))
     }
 
+    /// The part that a node's value is, if it is a path into the state that cannot fail.
+    fn path(&self, each: &Loop, node: NodeId) -> Option<u32> {
+        let (env, layout) = (&self.reading.machine.env, &self.reading.dictionary.layout);
+        match env.code[node].op {
+            Op::Slot(slot) => ((slot as usize) < layout.variables).then_some(slot),
+            Op::Lazy(_, body) => self.path(each, body),
+            Op::Binary(Binary::Apply, table, key) => {
+                let key = match env.code[key].op {
+                    Op::Slot(slot) if slot == each.slot || self.origins[slot as usize] != Origin::Known => {
+                        None
+                    }
+                    Op::Slot(slot) => env.slots[slot as usize],
+                    _ => env.code.module.constant(key),
+                };
+                layout.child(self.path(each, table)?, key?)
+            }
+            _ => None,
+        }
+    }
+
+    /// Reads the leaves that a body's first conjuncts compare an element with. Returns whether to look further.
+    fn compared_leaves(
+        &mut self,
+        each: &Loop,
+        node: NodeId,
+        found: &mut Vec<(NodeId, Val<'h>)>,
+    ) -> Trace<bool> {
+        let code = self.reading.machine.env.code;
+        let is_open = |this: &Self, node| {
+            code.footprint(node)
+                .reads_any(|&slot| slot != each.slot && this.origins[slot as usize] != Origin::Known)
+        };
+        match code[node].op {
+            _ if !is_open(self, node) => Ok(true),
+            Op::And(ref all) => all
+                .iter()
+                .try_fold(true, |goes_on, &part| Ok(goes_on && self.compared_leaves(each, part, found)?)),
+            Op::If(condition, ..) => self.compared_leaves(each, condition, found).map(|_| false),
+            Op::Let(_, body) => self.compared_leaves(each, body, found),
+            Op::Memo(ref memo) => self.compared_leaves(each, memo.body, found),
+            Op::Binary(Binary::Equal, a, b) if !is_open(self, a) || !is_open(self, b) => {
+                let open = if is_open(self, a) { a } else { b };
+                let is_leaf = self
+                    .path(each, open)
+                    .is_some_and(|part| self.reading.dictionary.layout[part].form == Form::Leaf);
+                if is_leaf {
+                    found.push((open, self.known(open)?));
+                }
+                Ok(is_leaf)
+            }
+            _ => Ok(false),
+        }
+    }
+
     /// The elements that a loop must try, with all that decides them read. `neutral` is a value of the body that
     /// makes no difference. `None` if they are too many.
     pub(super) fn elements(
@@ -36,11 +91,13 @@ impl<'h> Tracer<'_, 'h> {
         let Some((part, neutral)) = self.entries_of(domain.1).zip(neutral) else {
             return self.force(domain).and_then(|set| self.list(set));
         };
+        let mut operands = Vec::new();
+        self.compared_leaves(each, each.body, &mut operands)?;
         let Reading { machine, dictionary, .. } = &mut self.reading;
         let slots = machine.env.code.footprint(each.body).slots().into_iter();
         let bound = slots.filter(|&slot| slot != each.slot && self.origins[slot as usize] == Origin::Known);
         let bindings = bound.filter_map(|slot| Some((slot, machine.env.slots[slot as usize]?))).collect();
-        let filter = Filter { slot: each.slot, body: each.body, neutral, bindings };
+        let filter = Filter { slot: each.slot, body: each.body, neutral, bindings, operands };
         let view = dictionary.view(machine, part, Some(filter), false).ok_or(Stop::Failed)?;
         let mut elements = Vec::new();
         for &element in domain.0.items() {

@@ -14,7 +14,7 @@ use crate::packed::trie::Target;
 const LEAST_COST: u32 = 8;
 /// What a new way out of an expression adds to the count at its start, and the count at which it is taken out.
 const PER_EXIT: u8 = 3;
-const MOST_SPENT: u8 = 40;
+const MOST_SPENT: u8 = 24;
 
 /// What is wanted of an expression.
 #[derive(Clone, Copy, PartialEq, Eq)]

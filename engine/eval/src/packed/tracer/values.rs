@@ -1,6 +1,6 @@
 //! Traces expressions.
 
-use trawl_ir::{Binary, Deferral, Key, NodeId, Op, Routine, Selector, Slot, Unary, Update};
+use trawl_ir::{Binary, Deferral, Key, Loop, NodeId, Op, Quantifier, Routine, Selector, Slot, Unary, Update};
 use trawl_value::{Val, ValueKind};
 
 use super::nested::Wanted;
@@ -106,6 +106,22 @@ impl<'h> Tracer<'_, 'h> {
                 if let Some(routine) = &code.module.routines[routine as usize] =>
             {
                 return self.call(routine, arguments);
+            }
+            Op::Builtin(ref builtin, ref operands)
+                if let ("Quantify", [set, test]) = (builtin.name, &operands[..])
+                    && let [slot] = test.parameters[..] =>
+            {
+                let (quantifier, deferral) = (Quantifier::Count, Deferral::Never);
+                let each = Loop {
+                    quantifier,
+                    slot,
+                    domain: set.body,
+                    body: test.body,
+                    frame: 0..0,
+                    closure: 0,
+                    deferral,
+                };
+                return self.run_loop(node, &each);
             }
             Op::AfterCall { op, held, call, call_is_left } => {
                 let (held, call) = (self.eval(held)?, self.eval(call)?);

@@ -11,7 +11,7 @@ use crate::packed::{Admission, PER_WORD, Packed, Phase, Position, Reading, STUTT
 use crate::worker::Worker;
 
 impl<'c> Worker<'c> {
-    /// Whether all of an edit's conjuncts in these words hold where it leads.
+    /// Whether all of an edit's conjuncts in these words hold where it leads. A loaded state is held to every one.
     #[inline(always)]
     fn all_hold(
         &mut self,
@@ -23,7 +23,10 @@ impl<'c> Worker<'c> {
         packed.visit(phase, position);
         let mut true_root = None;
         for word in words {
-            let mut open = packed.edits.conjuncts[position.edit as usize * packed.conjuncts.words() + word];
+            let mut open = match position.edit {
+                STUTTER if phase == Phase::Admitting => packed.conjuncts.every[word],
+                edit => packed.edits.conjuncts[edit as usize * packed.conjuncts.words() + word],
+            };
             while let Some((number, is_false)) = self.walk_conjuncts(packed, phase, word, &mut open) {
                 let holds = if is_false {
                     Some(false)
@@ -82,7 +85,10 @@ impl<'c> Worker<'c> {
     ) -> Outcome<Option<bool>> {
         let (trie, conjunct) = (packed.conjuncts.guards.roots.start + number, packed.conjuncts.get(number));
         let (root, node) = (conjunct.root, conjunct.node);
-        let may_trace = !conjunct.is_pointwise && conjunct.credit.spend() && packed.has_room();
+        // One evaluation of a pointwise conjunct decides it for an edit.
+        let may_trace = (!conjunct.is_pointwise || position.edit == STUTTER)
+            && conjunct.credit.spend()
+            && packed.has_room();
         if !may_trace && *true_root == Some(root) {
             return Ok(Some(true));
         }
@@ -136,14 +142,18 @@ impl<'c> Worker<'c> {
         self.all_hold_of_step(packed, Phase::Expanding, position, self.model.roles.action_constraints.clone())
     }
 
-    /// Whether a successor's handle is sure to pass the invariants. They must have held in its parent.
+    /// Whether a state's handle is sure to pass the invariants. If it is a successor, they must have held in its parent.
     #[inline]
     pub(in crate::worker) fn passes_invariants(&mut self, state: u32) -> Outcome<bool> {
-        let (lean, Some(at)) = (&self.local.lean, state.checked_sub(super::SUCCESSOR)) else {
+        if !super::is_handle(state) {
             return Ok(false);
-        };
-        let (position, _) = lean.successors[at as usize];
-        if lean.packed.as_ref().is_some_and(|packed| !packed.edits.all[position.edit as usize].has_invariants)
+        }
+        let (lean, (position, _)) = (&self.local.lean, self.local.lean.position(state));
+        if state >= super::SUCCESSOR
+            && lean
+                .packed
+                .as_ref()
+                .is_some_and(|packed| !packed.edits.all[position.edit as usize].has_invariants)
         {
             return Ok(true);
         }

@@ -26,7 +26,8 @@ pub const SKIPPED: u32 = u32::MAX;
 /// One state in so many widens the shapes, which is how a leaf that has become a set of messages is noticed.
 const SAMPLED: u64 = 1024;
 const UNTRACED_BEFORE_NATIVE: u64 = 4096;
-const SECONDS_BEFORE_NATIVE: f64 = 1.5;
+/// Half as much again as compiling takes.
+const SECONDS_PER_NODE: f64 = 40e-6;
 
 #[inline(always)]
 pub(super) fn is_handle(state: u32) -> bool {
@@ -244,7 +245,7 @@ impl<'c> Worker<'c> {
     #[inline]
     pub fn wants_native_code(&self) -> bool {
         self.local.lean.untraced > knob("UNTRACED", UNTRACED_BEFORE_NATIVE)
-            || self.local.lean.timer.seconds > SECONDS_BEFORE_NATIVE
+            || self.local.lean.timer.seconds > SECONDS_PER_NODE * self.model.code.module.nodes().len() as f64
     }
 
     /// Drops the successors of the states that have been expanded, and all but so many pooled states.
@@ -290,6 +291,12 @@ impl<'c> Worker<'c> {
         let (position, tag) = self.local.lean.position(state);
         let packed = self.local.lean.packed.as_deref_mut().expect("a handle is of the present batch");
         packed.visit(Phase::Admitting, position);
+        // A state from another host goes on with the tag that it came with.
+        let tag = if state < SUCCESSOR {
+            packed.transitions.tag_number(packed.batch.tag(position.parent))
+        } else {
+            tag
+        };
         if chunk >= packed.writers.len() {
             packed.writers.resize_with(chunk + 1, Default::default);
         }
