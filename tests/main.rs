@@ -17,6 +17,7 @@ mod kept;
 mod library;
 mod limits;
 mod modules;
+mod packed;
 mod page;
 mod pluscal;
 mod provers;

@@ -37,7 +37,7 @@ use trawl_value::{Res, Val};
 pub use self::batch::{Batch, PatchWriter};
 use self::builder::Builder;
 pub use self::conjuncts::{Conjuncts, MOST_CONJUNCTS};
-pub use self::credit::{Credit, knob};
+pub use self::credit::Credit;
 pub use self::diamonds::Tag;
 pub use self::dictionary::{Change, Dictionary};
 pub use self::edits::{Admission, Edits, STUTTER};
@@ -148,7 +148,7 @@ impl<'h> Packed<'h> {
         })
     }
 
-    pub fn bytes(&self) -> usize {
+    fn bytes(&self) -> usize {
         let writers: usize = self.writers.iter().map(PatchWriter::bytes).sum();
         let guards = self.guards.bytes() + self.conjuncts.guards.bytes();
         self.dictionary.bytes()

@@ -4,9 +4,9 @@
 //! the time so far. Beyond that it rests, keeping what it has learnt, until the search is several times as old.
 
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use super::clock::thread_time;
-use super::credit::knob;
 
 /// A search that ends within so many steps would not repay learning. A window has as many at least, since reading
 /// the clock is a system call.
@@ -15,9 +15,11 @@ const WARM_UP: u64 = 2048;
 const WINDOW: f64 = 0.003;
 /// Packing may lose so many seconds, and this share of the time so far.
 const LEAST_LOSS: f64 = 0.008;
-const LOSS_SHARE: f64 = 1.0 / 24.0;
+const LOSS_SHARE: f64 = 1.0 / 32.0;
+/// A loss counts for this much if, but for its traces, the window would have won.
+const PROMISING: f64 = 1.0 / 12.0;
 /// How much older the search is at the end of a rest, and at the next probe.
-const GROWTH: f64 = 4.0;
+const GROWTH: f64 = 5.0;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Mode {
@@ -51,6 +53,8 @@ pub struct Timer {
     pub packs: bool,
     /// States expanded, generated and checked in this window.
     pub steps: u64,
+    /// The part of it that went into traces.
+    pub tracing: Duration,
     /// The thread's time when it began, without the conversions since.
     start: Option<f64>,
     /// Of all the windows before it.
@@ -74,12 +78,18 @@ impl Policy {
         }
         let packs = self.with(|record| {
             match seconds {
-                Some(seconds) => record.add(timer.packs, seconds, timer.steps as f64, is_plain_at_its_best),
+                Some(seconds) => record.add(timer, seconds, is_plain_at_its_best),
                 None => record.workers += 1.0,
             }
-            record.mode == Mode::Packing && knob("OFF", 0) == 0
+            record.mode == Mode::Packing
         });
-        *timer = Timer { packs, steps: 0, start: Some(now), seconds: timer.seconds + seconds.unwrap_or(0.0) };
+        *timer = Timer {
+            packs,
+            steps: 0,
+            tracing: Duration::ZERO,
+            start: Some(now),
+            seconds: timer.seconds + seconds.unwrap_or(0.0),
+        };
     }
 
     /// Call it when a chunk cannot be packed.
@@ -101,14 +111,16 @@ impl Timer {
 }
 
 impl Record {
-    fn add(&mut self, was_packed: bool, seconds: f64, steps: f64, is_plain_at_its_best: bool) {
+    fn add(&mut self, timer: &Timer, seconds: f64, is_plain_at_its_best: bool) {
+        let rate = seconds / timer.steps as f64;
         self.age += seconds / self.workers;
-        let before = self.mode;
-        match (self.mode, was_packed) {
+        match (self.mode, timer.packs) {
             (Mode::Packing, true) => {
-                let lost = self.plain_rate.map_or(0.0, |rate| (seconds - rate * steps) / self.workers);
-                self.loss = (self.loss + lost).max(0.0);
-                if self.loss > LEAST_LOSS + LOSS_SHARE * self.age && knob("NOREST", 0) == 0 {
+                let plain = self.plain_rate.map_or(seconds, |rate| rate * timer.steps as f64);
+                let is_promising = seconds - timer.tracing.as_secs_f64() < plain;
+                let lost = (seconds - plain) * if is_promising && seconds > plain { PROMISING } else { 1.0 };
+                self.loss = (self.loss + lost / self.workers).max(0.0);
+                if self.loss > LEAST_LOSS + LOSS_SHARE * self.age {
                     (self.mode, self.loss) = (Mode::Resting(GROWTH * self.age), 0.0);
                 } else if is_plain_at_its_best && self.age >= self.next_probe {
                     self.mode = Mode::Probing(self.workers as u32 + 1);
@@ -117,30 +129,42 @@ impl Record {
             (Mode::Probing(windows @ 2..), false) => self.mode = Mode::Probing(windows - 1),
             (Mode::Probing(_), false) => {
                 (self.mode, self.plain_rate, self.next_probe) =
-                    (Mode::Packing, Some(seconds / steps), GROWTH * self.age);
+                    (Mode::Packing, Some(rate), GROWTH * self.age);
             }
             (Mode::Resting(end), false) => {
                 // One window is a noisy measure.
-                self.plain_rate = Some(
-                    self.plain_rate.map_or(seconds / steps, |rate| 0.75 * rate + 0.25 * seconds / steps),
-                );
+                self.plain_rate = Some(self.plain_rate.map_or(rate, |earlier| 0.75 * earlier + 0.25 * rate));
                 self.next_probe = GROWTH * self.age;
                 self.mode = if self.age < end { self.mode } else { Mode::Packing };
             }
             _ => {}
         }
-        if knob("LOG", 0) > 1 && (before == Mode::Packing) != (self.mode == Mode::Packing) {
-            eprintln!(
-                "window {:.3} rate {:.0} plain {:?} {}",
-                self.age,
-                seconds / steps * 1e9,
-                self.plain_rate.map(|r| (r * 1e9) as u64),
-                match self.mode {
-                    Mode::Packing => "pack",
-                    Mode::Probing(_) => "probe",
-                    _ => "REST",
-                }
-            );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The policy's time over the plain path's, which takes a microsecond a step. `packed` gives the seconds of a
+    /// packed step after so many, and how many of those are tracing.
+    fn time(packed: impl Fn(u64) -> (f64, f64)) -> f64 {
+        let (mut record, mut timer) = (Record { workers: 1.0, ..Record::default() }, Timer::default());
+        let mut packed_steps = 0;
+        for _ in 0..2000 {
+            (timer.packs, timer.steps) = (record.mode == Mode::Packing, 5000);
+            let (rate, tracing) = if timer.packs { packed(packed_steps) } else { (1e-6, 0.0) };
+            packed_steps += if timer.packs { timer.steps } else { 0 };
+            timer.tracing = Duration::from_secs_f64(tracing * 5000.0);
+            record.add(&timer, rate * 5000.0, true);
         }
+        record.age / 10.0
+    }
+
+    #[test]
+    fn it_ends_near_the_faster_way() {
+        assert!(time(|_| (0.25e-6, 0.0)) < 0.27);
+        assert!(time(|_| (3e-6, 0.0)) < 1.07);
+        assert!(time(|steps| if steps < 100_000 { (5e-6, 4.7e-6) } else { (0.3e-6, 0.0) }) < 0.6);
     }
 }

@@ -249,7 +249,6 @@ fn explained(mut failure: Box<Failure>) -> Box<Failure> {
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        self.local.lean.report(self.model);
         if let Some(profile) = &self.model.profile {
             profile.absorb(&mut self.machine.env.evaluations, &mut self.local.values);
         }

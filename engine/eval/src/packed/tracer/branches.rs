@@ -13,8 +13,8 @@ use crate::packed::projection::IDENTITY;
 use crate::packed::trie::Target;
 
 /// Branches get a fork once tracing them as one has taken this many steps of fuel, where a trace takes one at least.
-const MOST_SPENT: u8 = 48;
-const FUEL_STEP: u32 = 128;
+const MOST_SPENT: u8 = 96;
+const FUEL_STEP: u32 = 256;
 
 /// `true` asks for no more solutions.
 type Flow = Trace<bool>;
@@ -67,7 +67,7 @@ impl<'a, 'h> Tracer<'a, 'h> {
         let (outer, fuel) = (self.merged, self.fuel);
         if count > 1 && outer.is_none() && !self.is_query {
             let edge = self.tries.edges[self.at as usize];
-            if u64::from(edge.spent) >= crate::packed::knob("SPENT", 48) && edge.target != Target::Fork {
+            if edge.spent >= MOST_SPENT && edge.target != Target::Fork {
                 self.make_fork(self.at, count);
             }
             let edge = self.tries.edges[self.at as usize];

@@ -6,6 +6,7 @@ use trawl_value::{Val, ValueKind};
 use super::nested::Wanted;
 use super::{Origin, Stop, Trace, Traced, Tracer};
 use crate::layout::Form;
+use crate::packed::dictionary::fact_of;
 use crate::packed::trie::Reading;
 use crate::packed::view::Filter;
 
@@ -68,13 +69,14 @@ impl<'h> Tracer<'_, 'h> {
             Op::Memo(ref memo) => self.compared_leaves(each, memo.body, found),
             Op::Binary(Binary::Equal, a, b) if !is_open(self, a) || !is_open(self, b) => {
                 let open = if is_open(self, a) { a } else { b };
-                let is_leaf = self
-                    .path(each, open)
-                    .is_some_and(|part| self.reading.dictionary.layout[part].form == Form::Leaf);
-                if is_leaf {
-                    found.push((open, self.known(open)?));
-                }
-                Ok(is_leaf)
+                let is_leaf = |&part: &u32| self.reading.dictionary.layout[part].form == Form::Leaf;
+                let Some(leaf) = self.path(each, open).filter(is_leaf) else { return Ok(false) };
+                self.force_origin(Origin::Part(leaf))?;
+                found.push((
+                    open,
+                    self.reading.dictionary.values[fact_of(self.reading.state.words[leaf as u16])],
+                ));
+                Ok(true)
             }
             _ => Ok(false),
         }

@@ -14,7 +14,7 @@ use crate::packed::trie::Target;
 const LEAST_COST: u32 = 8;
 /// What a new way out of an expression adds to the count at its start, and the count at which it is taken out.
 const PER_EXIT: u8 = 3;
-const MOST_SPENT: u8 = 24;
+const MOST_SPENT: u8 = 64;
 
 /// What is wanted of an expression.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,7 +58,7 @@ impl<'h> Tracer<'_, 'h> {
                 | Op::Builtin(..)
                 | Op::Enabled(..)
         );
-        if !may_branch || own.cost < crate::packed::knob("COST", LEAST_COST.into()) as u32 {
+        if !may_branch || own.cost < LEAST_COST {
             return inline(self, node);
         }
         let start = self.at;
@@ -70,7 +70,7 @@ impl<'h> Tracer<'_, 'h> {
         let edge = &mut self.tries.edges[start as usize];
         if is_new_exit && traced.1 == Origin::Known {
             edge.spent = edge.spent.saturating_add(PER_EXIT);
-            if u64::from(edge.spent) > crate::packed::knob("EXITS", MOST_SPENT.into())
+            if edge.spent > MOST_SPENT
                 && let Some(name) = self.name(node, wanted)
             {
                 let trie = self.tries.nested(node, name);

@@ -1,6 +1,7 @@
 //! What is done when a trie misses: the plain path gives the answer, and the tracer may record how it came about.
 
 use std::ops::{ControlFlow, Range};
+use std::time::{Duration, Instant};
 
 use trawl_interp::Row;
 use trawl_ir::{NodeId, Slot};
@@ -32,6 +33,7 @@ impl<'c> Worker<'c> {
         parent: Position,
         action: usize,
     ) -> Outcome<bool> {
+        let began = packed.credits[self.model.roles.actions.start + action].spend().then(Instant::now);
         let state = self.row_at(packed, Phase::Expanding, parent)?;
         let (first, mut is_whole) = (self.pooled(), true);
         let wanted = Expansion { state, actions: action..action + 1, first_only: false };
@@ -44,13 +46,10 @@ impl<'c> Worker<'c> {
             && is_whole
             && before + rows.len() <= MOST_SUCCESSORS
             && rows.clone().all(|row| self.add_transition(packed, state, row).is_some());
-        let root = self.model.roles.actions.start + action;
-        let may_trace = is_listed && packed.credits[root].spend() && packed.has_room();
-        self.local.lean.untraced += u64::from(!may_trace);
-        let traced = match may_trace {
-            true => self.trace_action(packed, (state, action), rows, before),
-            false => Ok(()),
-        };
+        let began = began.filter(|_| is_listed && packed.has_room());
+        self.local.lean.untraced += u64::from(began.is_none());
+        let traced = began.map_or(Ok(()), |_| self.trace_action(packed, (state, action), rows, before));
+        self.local.lean.timer.tracing += began.map_or(Duration::ZERO, |began| began.elapsed());
         self.truncate(first);
         packed.check_memory();
         packed.visit(Phase::Expanding, parent);
@@ -145,6 +144,7 @@ impl<'c> Worker<'c> {
         bindings: &[(Slot, Val<'c>)],
         changed: &[u16],
     ) -> Outcome<Option<bool>> {
+        let began = Instant::now();
         let (tries, mut reading) = packed.reading(&mut self.machine, phase);
         let traced =
             trace(&mut reading, tries, (trie as u32, node), &Subject::Predicate { bindings, changed });
@@ -153,6 +153,7 @@ impl<'c> Worker<'c> {
         let real = traced.and_then(|_| self.machine.test(node).ok());
         self.free_unpooled();
         packed.check_memory();
+        self.local.lean.timer.tracing += began.elapsed();
         if real.is_none() {
             packed.tries.point(trie as u32, Target::Missing, 0..0);
         } else if packed.decide(&mut self.machine, phase, trie) != real {

@@ -15,7 +15,7 @@ use trawl_value::{During, Failed, Failure, Hash};
 use super::Worker;
 use crate::Outcome;
 use crate::chunk::has_patches;
-use crate::packed::{Packed, Phase, Position, STUTTER, Tag, Timer, knob};
+use crate::packed::{Packed, Phase, Position, STUTTER, Tag, Timer};
 
 /// The handle of a loaded state is this plus its index in the batch. That of a successor has the next bit too.
 const LOADED: u32 = 1 << 31;
@@ -210,7 +210,6 @@ impl<'c> Worker<'c> {
                 .as_ref()
                 .is_none_or(|old| old.is_spent() || !old.dictionary.layout.has_skeleton(&skeleton));
             if is_new {
-                lean.report(model);
                 lean.packed = None;
                 // SAFETY: only the old caches held kept values. The pool has just been loaded, and the skeleton
                 // is made of its values.
@@ -244,7 +243,7 @@ impl<'c> Worker<'c> {
     /// Whether the lean path has come to lean on the plain one, or has gone on so long that compiling costs little.
     #[inline]
     pub fn wants_native_code(&self) -> bool {
-        self.local.lean.untraced > knob("UNTRACED", UNTRACED_BEFORE_NATIVE)
+        self.local.lean.untraced > UNTRACED_BEFORE_NATIVE
             || self.local.lean.timer.seconds > SECONDS_PER_NODE * self.model.code.module.nodes().len() as f64
     }
 
@@ -340,43 +339,5 @@ impl<'c> Worker<'c> {
         cells.fold(0, |all, cell| {
             all | 1 << dictionary.layout[dictionary.cells[cell as usize].part].variable.min(63)
         })
-    }
-}
-
-impl Lean<'_> {
-    pub fn report(&self, model: &crate::Compiled) {
-        let Some(packed) = self.packed.as_ref().filter(|_| knob("LOG", 0) > 0) else { return };
-        let d = &packed.dictionary;
-        eprintln!(
-            "packed: parts {} cells {} facts {} views {} edges {} edits {} transitions {} tags {} bytes {} of {} full {} spent {}",
-            d.layout.parts.len(),
-            d.cells.len(),
-            d.values.len(),
-            d.views.len(),
-            packed.tries.edges.len(),
-            packed.edits.all.len(),
-            packed.transitions.all.len(),
-            packed.transitions.tags.len(),
-            packed.bytes(),
-            self.memory,
-            d.is_full,
-            packed.is_spent()
-        );
-        let mut rows = std::collections::BTreeMap::<String, [u64; 5]>::new();
-        let all = packed
-            .credits
-            .iter()
-            .enumerate()
-            .chain(packed.conjuncts.all.iter().flatten().map(|c| (c.root, &c.credit)));
-        for (root, c) in all.filter(|(_, c)| c.misses > 0) {
-            let root = &model.code.module.roots[root];
-            let row = rows.entry(format!("{:?} {}", root.role, root.name)).or_default();
-            for (sum, n) in row.iter_mut().zip([1, c.hits, c.misses, c.traces, c.is_refused as u64]) {
-                *sum += n
-            }
-        }
-        for (name, row) in rows.iter().filter(|(_, r)| r[2] > 300 || r[4] > 0) {
-            eprintln!("   {name}: units/hits/misses/traces/refused {row:?}")
-        }
     }
 }
