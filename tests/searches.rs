@@ -37,11 +37,11 @@ fn a_seed_repeats_a_shortened_trace_on_any_workers() {
 }
 
 #[test]
-fn a_simulation_never_passes_and_names_what_it_leaves_out() {
-    let project = Project::counting(&format!("{PASSES} PROPERTY Ends"));
+fn a_simulation_never_passes() {
+    let project = Project::counting(PASSES);
     let json = project.trawl("simulate Count --walks 20 --json", 3).json();
     assert_eq!((json["stopped_by"].as_str(), json["walks"].as_u64()), (Some("bound"), Some(20)));
-    assert_eq!((json["generated"].as_u64(), json["unchecked"][0].as_str()), (Some(1 + 20 * 6), Some("Ends")));
+    assert_eq!(json["generated"], 1 + 20 * 6);
     let json = project.trawl("simulate Count --max-time 50ms --json", 3).json();
     assert_eq!((json["stopped_by"].as_str(), json["resumable"].as_bool()), (Some("time_limit"), Some(false)));
 }
@@ -62,7 +62,7 @@ fn depth_first_passes_only_when_it_is_complete() {
     assert_eq!((json["distinct"].as_u64(), json["depth"].as_u64()), (Some(16), Some(7)));
     assert_eq!(project.trawl("check Count --depth-first 3 --json", 3).json()["distinct"], 6);
     project.write("Count.cfg", &format!("{PASSES} PROPERTY Ends"));
-    project.trawl("check Count --depth-first 50", 3).prints(&["Not checked: Ends"]);
+    project.trawl("check Count --depth-first 50", 13).prints(&["Ends is violated"]);
     project.write("Count.cfg", FAILS);
     assert_eq!(length(&project.trawl("check Count --depth-first 3 --json", 12).json()), 3);
     project.trawl("check Count --depth-first 2", 3);

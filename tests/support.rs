@@ -47,6 +47,8 @@ impl Project {
     pub fn command(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
         let mut command = Command::new(program.as_ref());
         command.args(arguments).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
+        // The tests must not depend on whether this machine has a Java.
+        command.env("TRAWL_JAVA", "");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

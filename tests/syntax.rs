@@ -21,7 +21,7 @@ fn one_run_lists_each_error_at_its_line() {
 #[test]
 fn sany_names_the_place_of_each_error() {
     let run = project(THREE_SLIPS).run(&["java", "tla2sany.SANY", "M.tla"]);
-    run.prints(&["***Parse Error***", "expected `)`", "at line 4, column 1", "at line 6, column 11"]);
+    run.prints(&["***Parse Error***", "at line 4, column 1", "expected `)`", "at line 6, column 11"]);
     assert_ne!(run.status, Some(0));
 }
 

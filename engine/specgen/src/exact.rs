@@ -10,6 +10,9 @@ pub const EXACT_STATES: usize = 12;
 const CHECKS: usize = 16;
 const LETTERS: [char; 3] = ['a', 'b', 'é'];
 
+/// It gives `None` where TLA+ leaves the result undefined.
+type WordOperator = fn(&[char], &[char]) -> Option<Vec<char>>;
+
 /// An expression, and its value in each state.
 struct Known<T> {
     text: String,
@@ -125,7 +128,7 @@ impl Generator {
     fn compound_word(&mut self, depth: u32) -> Option<Word> {
         let (left, right) = (self.word(depth), self.word(depth));
         let (a, b, c) = (&left.text, &right.text, format!("c{depth}"));
-        let (text, op): (_, fn(&[char], &[char]) -> Option<Vec<char>>) = match self.random.usize(..8) {
+        let (text, op): (_, WordOperator) = match self.random.usize(..8) {
             0 => (format!("{a} \\o {b}"), |a, b| Some([a, b].concat())),
             1 => (format!("Append({a}, Head({b}))"), |a, b| Some([a, b.get(..1)?].concat())),
             2 => (format!("Tail({a})"), |a, _| Some(a.get(1..)?.to_vec())),

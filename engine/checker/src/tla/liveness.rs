@@ -67,7 +67,7 @@ impl TlaModel {
     pub fn list_ranges(
         &self,
         states: &[(Vec<u8>, u64)],
-        keep: &mut dyn FnMut(&str, Value) -> Result<(), Box<Failure>>,
+        mut keep: impl FnMut(&str, Value) -> Result<(), Box<Failure>>,
     ) -> Result<(), Fault> {
         let mut worker = self.inspector();
         for (chunk, level) in states {

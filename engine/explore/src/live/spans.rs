@@ -68,7 +68,8 @@ pub(super) fn find(task: Task<'_>, graph: &mut Graph<'_>, wants_lasso: bool) -> 
             if needed.fetch_min(at + 1, Relaxed) <= at || copy > 0 {
                 return Ok(None);
             }
-            return match wants_lasso.then(|| cycles.lasso()).unwrap_or_else(|| Ok(some_path()?)) {
+            let lasso = if wants_lasso { cycles.lasso() } else { some_path().map_err(Halt::from) };
+            return match lasso {
                 Err(Halt::Failed(error)) => Ok(Some((at, Err(error)))),
                 lasso => Ok(Some((at, Ok(lasso?)))),
             };

@@ -2,7 +2,7 @@
 
 use crate::code::Code;
 use crate::footprint::{Key, Path, Selector, minimal, widened};
-use crate::module::Role;
+use crate::module::{Module, Role};
 use crate::node::{Binary, Memo, NodeId, Op, Shape, Unary};
 
 /// An expression is cached if it costs this much, and so much more for each key.
@@ -12,7 +12,8 @@ const COST_PER_KEY: u32 = 6;
 const PATHS_PER_ROOT: usize = 2;
 
 pub(super) fn run(code: &mut Code) {
-    let mut pass = Memoiser { uses: code.module.uses(), done: vec![None; code.module.nodes().len()] };
+    let (uses, names_action) = (code.module.uses(), names_action(&code.module));
+    let mut pass = Memoiser { uses, names_action, done: vec![None; code.module.nodes().len()] };
     code.map_entries(|code, node, root| {
         // A closure that Init assigns is read through a variable that is pure everywhere else.
         let is_init = root.is_some_and(|root| code.module.roots[root].role == Role::Init);
@@ -20,8 +21,20 @@ pub(super) fn run(code: &mut Code) {
     });
 }
 
+/// Whether each node may store the number of an inner action. That outlives the node, and a hit would not store it.
+fn names_action(module: &Module) -> Vec<bool> {
+    let mut names: Vec<bool> = Vec::new();
+    for id in module.ids() {
+        let op = &module[id].op;
+        let stores = matches!(op, Op::Bind(slot, ..) if Some(*slot) == module.action_slot);
+        names.push(stores || op.operands().iter().any(|operand| names[operand.index()]));
+    }
+    names
+}
+
 struct Memoiser {
     uses: Vec<u32>,
+    names_action: Vec<bool>,
     done: Vec<Option<NodeId>>,
 }
 
@@ -35,6 +48,7 @@ impl Memoiser {
         let is_cacheable = cost >= LEAST_COST
             && code[node].shape != Shape::Generates
             && code.is_pure(node)
+            && !self.names_action[node.index()]
             && !matches!(code[node].op, Op::Lazy(..));
         let keys = is_cacheable.then(|| keys(&code.footprint(node).reads)).filter(|keys| {
             // If it reads all that the cache around it does, it misses whenever that one does.
