@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use trawl_interp::{Engine, Machine, Settings};
-use trawl_ir::{Code, NodeId, Role};
+use trawl_ir::{Code, NodeId, Op, Role};
 use trawl_value::{Res, Val};
 
 use crate::packed::{MOST_CONJUNCTS, Policy, Shape, is_arrangement};
@@ -33,6 +33,8 @@ impl Packing {
             && module.with_role(Role::Invariant).len() + module.with_role(Role::Constraint).len()
                 <= MOST_CONJUNCTS
             && module.roots.iter().all(|root| !root.role.is_hot() || code.is_pure(root.node))
+            // An intermediate state of `\cdot` is counted with the next successor, which may be another action's.
+            && !module.nodes().iter().any(|node| matches!(node.op, Op::Compose(..)))
             && view.is_none_or(|view| is_arrangement(code, view, &mut Vec::new()))
             && group.is_none_or(|group| group.len() <= MOST_LANES);
         let shapes = Mutex::new(vec![Shape::Unseen; module.variables.len()]);
