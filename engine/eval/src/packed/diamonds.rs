@@ -4,6 +4,9 @@
 //! to `b`'s successor of `p`, which is no deeper than the state itself. If `a` is skipped there in turn, it is for a
 //! still greater step, so some parent takes it. Every state is therefore found at its true depth, whichever parent
 //! is first. This needs breadth-first order, `b` to pass the constraints from any state, and no VIEW or SYMMETRY.
+//!
+//! It also needs one order for the whole level. Within an instance the order depends on the layout, so wherever
+//! layouts may differ, only the order of instances is used: see [`Tag::in_order`].
 
 /// What a step is known by, wherever it is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

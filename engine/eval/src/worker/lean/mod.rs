@@ -40,9 +40,9 @@ pub enum Skipping {
     /// It needs every step.
     #[default]
     Never,
-    /// Those that one worker has seen, if it takes the states in order.
+    /// Those of earlier action instances. One worker has seen them, if it takes the states in order.
     InOrder,
-    /// Also those that another state of the level is sure to reach.
+    /// Also those within an instance. One process must expand the whole level.
     Freely,
 }
 
@@ -54,8 +54,9 @@ pub(super) struct Lean<'c> {
     pub timer: Timer,
     /// Misses that taught the tries nothing.
     untraced: u64,
-    /// The version of the shapes that the layout was last held against.
+    /// The version of the shapes that the layout was last held against, and the level in which that version was new.
     version: u64,
+    widened_in: u64,
     unsampled: u64,
     /// How many batches have been loaded, and the level of the last.
     batches: u64,
@@ -80,6 +81,7 @@ impl Lean<'_> {
             timer: Timer::default(),
             untraced: 0,
             version: 0,
+            widened_in: 0,
             unsampled: 0,
             batches: 0,
             level: 0,
@@ -141,10 +143,11 @@ impl<'c> Worker<'c> {
         lean.successors.clear();
         lean.batches += 1;
         lean.level = level;
-        lean.skipping = if model.roles.action_constraints.is_empty() && !lean.has_failed {
-            skipping
-        } else {
-            Skipping::Never
+        lean.skipping = match skipping {
+            _ if lean.has_failed || !model.roles.action_constraints.is_empty() => Skipping::Never,
+            // Part of this level may have been expanded under another layout, before a resume above all.
+            Skipping::Freely if level <= lean.widened_in => Skipping::InOrder,
+            _ => skipping,
         };
         let engine = model.settings().engine;
         packing.policy.consult(&mut lean.timer, model.native.get().is_some() || engine == Engine::Optimised);
@@ -204,7 +207,9 @@ impl<'c> Worker<'c> {
         loop {
             let state = machine.env.pool.state(misfit).to_vec();
             let (skeleton, version) = packing.skeleton(machine, &state).ok()?;
-            lean.version = version;
+            if std::mem::replace(&mut lean.version, version) != version {
+                lean.widened_in = lean.level;
+            }
             let is_new = lean
                 .packed
                 .as_ref()
@@ -329,12 +334,12 @@ impl<'c> Worker<'c> {
         Hash(self.local.lean.batches, u64::from(parent) << 32 | u64::from(edit))
     }
 
-    /// [`Self::changes`] for a handle.
+    /// [`Self::changes`] for a handle. The step to a loaded state is not known, so it may have changed anything.
     pub(super) fn changes_lean(&self, state: u32) -> u64 {
-        let ((position, _), Some(packed)) = (self.local.lean.position(state), &self.local.lean.packed) else {
+        let Some(packed) = self.local.lean.packed.as_ref().filter(|_| state >= SUCCESSOR) else {
             return u64::MAX;
         };
-        let dictionary = &packed.dictionary;
+        let ((position, _), dictionary) = (self.local.lean.position(state), &packed.dictionary);
         let cells = packed.edits.changes(position.edit).iter().map(|change| change.cell);
         cells.fold(0, |all, cell| {
             all | 1 << dictionary.layout[dictionary.cells[cell as usize].part].variable.min(63)

@@ -41,8 +41,9 @@ pub(super) fn load_to_expand<M: Model>(
     }
     let skipping = match setup.memory.workers {
         _ if setup.needs.step_checks || setup.atoms.is_some() => Skipping::Never,
-        1 if search.shard.is_none() => Skipping::InOrder,
-        _ => Skipping::Freely,
+        // Hosts need not agree on any further order of steps, and each would leave a step to the other.
+        2.. if search.shard.is_none() => Skipping::Freely,
+        _ => Skipping::InOrder,
     };
     load_lean(evaluator, chunk, level, skipping)
 }
