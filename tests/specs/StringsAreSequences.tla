@@ -12,6 +12,12 @@ ASSUME "abba" \in Seq({"a", "b"}) /\ "abc" \notin Seq({"a", "b"}) /\ "ab" \in [1
 ASSUME Last("cat") = "t" /\ Front("cat") = "ca" /\ Contains("cat", "a") /\ IsSuffix("at", "cat")
 ASSUME FoldLeft(LAMBDA all, c : c \o all, "", "cat") = "tac" /\ "at" \in Suffixes("cat")
 ASSUME {b \o a : <<a, b>> \in {"no"}} = {"on"}
+\* The two forms hash apart, also inside a value that is looked up.
+Pairs == {<<1, "on">>, <<2, "up">>, <<3, "">>, <<4, "to">>}
+ASSUME <<1, Reverse("no")>> \in Pairs /\ <<3, <<>>>> \in Pairs /\ <<1, Reverse("on")>> \notin Pairs
+ASSUME <<1, "on">> \notin Pairs \ {<<1, Reverse("no")>>} /\ {"on", "up"} \ {Reverse("no")} = {"up"}
+ASSUME [[p \in Pairs |-> 0] EXCEPT ![<<1, Reverse("no")>>] = 7][<<1, "on">>] = 7
+ASSUME {"on"} = {Reverse("no")} /\ {"no"} # {Reverse("no")} /\ Reverse("no") \in STRING
 Init == word = "aaa"
 Next == \E i \in DOMAIN word : word[i] = "a" /\ word' = [word EXCEPT ![i] = "b"]
 \* Costly enough to be cached by the character that it reads.

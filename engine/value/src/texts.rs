@@ -16,6 +16,8 @@ pub struct Texts {
     /// The first rank after the saved ones, if some were saved.
     first_added: Option<u32>,
     is_added_found: AtomicBool,
+    /// Whether one of them has one character or none.
+    pub(crate) has_short: bool,
 }
 
 impl Texts {
@@ -28,6 +30,7 @@ impl Texts {
                 texts.ranks.insert(text.clone(), texts.by_rank.len() as u32);
                 texts.model_values.push(Val::model(texts.by_rank.len() as u32, type_letter(text)));
                 texts.by_rank.push(text.clone());
+                texts.has_short |= text.chars().nth(1).is_none();
             }
         }
         texts

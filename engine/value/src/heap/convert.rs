@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Evaluator, Heap, Vals};
 use crate::failure::Res;
 use crate::owned::{MAX_SHOWN_NESTING, Value};
-use crate::word::{EMPTY_RECORD, Hash, MODEL_VALUES, TAG_BOOL, TAG_INT, Val, ValueKind, hash};
+use crate::word::{EMPTY_RECORD, Hash, MODEL_VALUES, SHORT_TEXT, TAG_BOOL, TAG_INT, Val, ValueKind, hash};
 
 /// Larger symbolic sets print as their form, as in TLC.
 const PRINTED_ELEMENTS: u64 = 2000;
@@ -52,7 +52,12 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             .chunks(3)
             .map(|bytes| bytes.iter().rfold(0, |word, &byte| word << 8 | i32::from(byte)));
         let items: Vals = [text.len() as i32].into_iter().chain(words).map(Val::int).collect();
-        self.object((kind, None), sum, if kind == ValueKind::Name { MODEL_VALUES } else { 0 }, [&items])
+        let flags = match kind {
+            ValueKind::Name => MODEL_VALUES,
+            _ if text.chars().nth(1).is_none() => SHORT_TEXT,
+            _ => 0,
+        };
+        self.object((kind, None), sum, flags, [&items])
     }
 
     /// The text of a string or the name of a model value.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::{Evaluator, Heap, MODEST, Vals};
 use crate::failure::{Failed, Res};
-use crate::word::{Val, ValueKind, hash};
+use crate::word::{SHORT_TEXT, Val, ValueKind, hash};
 
 /// Up to this many elements, a scan of words and hashes beats a search by order.
 const SCANNED: usize = 32;
@@ -66,7 +66,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     pub(crate) fn locate(&mut self, set: Val<'h>, value: Val<'h>) -> Res<Option<usize>> {
         let sorted = set.items();
         if sorted.len() <= GUESSED {
-            return self.find(sorted, value).or_else(|Failed| self.find_as_sequence(sorted, value));
+            return self.find_in_any_form(set, value);
         }
         let mixed = (set.hash().0 ^ value.hash().0).wrapping_mul(hash::KEY_MULTIPLIER);
         let place = (mixed >> 32) as usize % self.guesses.len();
@@ -74,9 +74,25 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         if sorted.get(guess).is_some_and(|item| item.same(value)) {
             return Ok(Some(guess));
         }
-        let found = self.find(sorted, value).or_else(|Failed| self.find_as_sequence(sorted, value))?;
+        let found = self.find_in_any_form(set, value)?;
         self.guesses[place] = found.unwrap_or(guess) as u16;
         Ok(found)
+    }
+
+    /// A string and the tuple of its characters are equal but hash apart, so a scan of hashes can miss. One of
+    /// the two then is or holds a string of at most one character.
+    #[inline]
+    fn find_in_any_form(&mut self, set: Val<'h>, value: Val<'h>) -> Res<Option<usize>> {
+        match self.find(set.items(), value) {
+            Ok(None)
+                if value.is_object()
+                    && (self.texts.has_short || (set.flags() | value.flags()) & SHORT_TEXT != 0) =>
+            {
+                self.find_other_form(set.items(), value)
+            }
+            Err(Failed) => self.find_as_sequence(set.items(), value),
+            found => found,
+        }
     }
 
     /// The position of a value in a sorted list.
@@ -190,8 +206,8 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             return self.minus(set, single);
         }
         let items = set.items();
-        let Some(at) = self.find(items, value)? else { return Ok(set) };
-        let sum = set.hash() - hash::element(value);
+        let Some(at) = self.find_in_any_form(set, value)? else { return Ok(set) };
+        let sum = set.hash() - hash::element(items[at]);
         self.object((ValueKind::Set, None), sum, set.flags(), [&items[..at], &items[at + 1..]])
     }
 

@@ -39,7 +39,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     }
 
     #[cold]
-    fn joined(&mut self, tuple: Val<'h>) -> Res<Val<'h>> {
+    pub(super) fn joined(&mut self, tuple: Val<'h>) -> Res<Val<'h>> {
         let character = |&item: &Val<'h>| {
             item.is_string().then(|| self.spelling(item)).filter(|text| text.encode_utf16().count() == 1)
         };
@@ -52,6 +52,10 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     #[cold]
     pub(super) fn equal_as_sequences(&mut self, a: Val<'h>, b: Val<'h>) -> Res<bool> {
         let is_sequence = |value: Val| value.is_string() || value.kind() == ValueKind::Tuple;
+        if a.kind() == ValueKind::Set && b.kind() == ValueKind::Set && !self.is_fatal() {
+            self.check_stack()?;
+            return Ok(a.items().len() == b.items().len() && self.subset(a, b)?);
+        }
         let domains = [a, b].map(|table| table.header().domain.map(Val::hash));
         let is_alike =
             (is_sequence(a) && is_sequence(b)) || (domains[0].is_some() && domains[0] == domains[1]);
@@ -74,7 +78,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     /// Likewise for the position of a value in a sorted list, where searching for it has failed.
     #[cold]
     pub(super) fn find_as_sequence(&mut self, sorted: &[Val<'h>], value: Val<'h>) -> Res<Option<usize>> {
-        if self.is_fatal() || !(value.is_string() || value.is_table()) {
+        if self.is_fatal() || !(value.is_string() || value.is_table() || value.kind() == ValueKind::Set) {
             return Err(Failed);
         }
         for (at, &item) in sorted.iter().enumerate() {
@@ -83,5 +87,21 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
             }
         }
         Ok(None)
+    }
+
+    /// Likewise where no item has the value's hash. A search by order cannot get past an equal item without failing.
+    #[inline(never)]
+    pub(super) fn find_other_form(&mut self, sorted: &[Val<'h>], value: Val<'h>) -> Res<Option<usize>> {
+        if let Ok(found) = self.search(sorted, value) {
+            return Ok(found.ok());
+        }
+        for (at, &item) in sorted.iter().enumerate() {
+            if self.is_fatal() {
+                break;
+            } else if self.equal(value, item) == Ok(true) {
+                return Ok(Some(at));
+            }
+        }
+        if self.is_fatal() { Err(Failed) } else { Ok(None) }
     }
 }

@@ -198,6 +198,10 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
     fn test_membership(&mut self, value: Val<'h>, set: Val<'h>) -> Res<bool> {
         let items = set.items();
         if !fits(value, set) {
+            let may_spell = set.kind() == ValueKind::Strings && value.kind() == ValueKind::Tuple;
+            if may_spell && self.joined(value)?.is_string() {
+                return Ok(true);
+            }
             let foreign = self.model_type(value) == Some(None) && set.is_set();
             return if foreign { Ok(false) } else { Err(self.cannot_test(value, set)) };
         }

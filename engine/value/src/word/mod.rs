@@ -33,6 +33,8 @@ pub const MODEL_VALUES: u8 = 2;
 /// The object is, or may hold, an empty function that was read as the JSON object `{}`. It equals `<<>>`
 /// and has the same hash; only writers tell the two apart.
 pub const EMPTY_RECORD: u8 = 4;
+/// The object may hold a string of one character or none that was made at run time.
+pub(crate) const SHORT_TEXT: u8 = 8;
 
 /// A value that lives no longer than `'h`, the borrow of the memory that it was made in.
 ///
