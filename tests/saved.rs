@@ -207,10 +207,26 @@ fn a_trace_is_written_as_itf_and_replays() {
     let (itf, int) = (run.json(), |number: &str| json!({"#bigint": number}));
     assert_eq!((&itf["vars"], &itf["loop"]), (&json!(["on", "v"]), &json!(0)));
     let v = json!([{"#set": ["k"]}, {"a": "s"}, {"#map": [[[int("1")], int("2")]]}, {"#set": [int("1"), int("2")]}]);
+    let types = json!({"on": "Bool", "v": "<<Set(Str), { a: Str }, (Seq(Int) -> Int), Set(Int)>>"});
+    assert_eq!(itf["#meta"]["varTypes"], types);
+    let v = json!({"#tup": v});
     assert_eq!(itf["states"][1], json!({"#meta": {"index": 1, "action": "Flip"}, "on": true, "v": v}));
     project.write("t.itf.json", &run.stdout);
     project.trawl("check Kinds --const K=k --replay t.itf.json", 13);
     project.trawl("check Kinds --const K=other --replay t.itf.json", 3);
+}
+
+#[test]
+fn itf_gives_a_variable_one_type_for_the_whole_trace() {
+    let project = Project::new();
+    let body = "VARIABLES f, m\nInit == f = <<>> /\\ m = 0\nNext == f' = [k \\in {5} |-> TRUE] /\\ m' = {}";
+    project.write("M.tla", &format!("---- MODULE M ----\n{body}\n====\n"));
+    project.trawl("check M --invariant 'DOMAIN f = {}'", 12);
+    let run = project.trawl("trace --format itf", 0);
+    assert_eq!(run.json()["#meta"]["varTypes"], json!({"f": "(Int -> Bool)"}));
+    assert_eq!(run.json()["states"][0]["f"], json!({"#map": []}));
+    project.write("t.itf.json", &run.stdout);
+    project.trawl("check M --invariant 'DOMAIN f = {}' --replay t.itf.json", 12);
 }
 
 #[test]
