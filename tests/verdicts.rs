@@ -39,6 +39,22 @@ fn a_violation_leaves_the_rest_undecided() {
 }
 
 #[test]
+fn a_search_past_violations_decides_the_other_invariants() {
+    // The search never evaluates the last two where they fail, since `Small` is false there first.
+    let flags = "--invariant 'y < 9' --invariant 'x < 3' --invariant '6 % (3 - x) < 9' --property Ends";
+    let json = Project::counting(FAILS).trawl(&format!("check Count {flags} --continue --json"), 12).json();
+    let expected = [
+        "behaviour Spec holds",
+        "invariant Small violated",
+        "invariant y < 9 holds",
+        "invariant x < 3 violated",
+        "invariant 6 % (3 - x) < 9 unfinished",
+        "property Ends unfinished",
+    ];
+    assert_eq!(results(&json), expected);
+}
+
+#[test]
 fn skipped_liveness_is_named_and_is_no_pass() {
     let project = Project::counting(&format!("{PASSES} PROPERTY Ends"));
     let run = project.trawl("java tlc2.TLC -lncheck off Count", 3);

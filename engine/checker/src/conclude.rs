@@ -33,6 +33,11 @@ pub fn conclude(
         Ending::Fault { fault, trace: found } => {
             let keep_going = session.copy.request.variation.keep_going;
             report.went_on = keep_going && trawl_explore::Fault::is_violation(&fault);
+            // A spec with effects can end the search itself.
+            if report.went_on && report.figures.queued == 0 && !model.has_effects() {
+                evidence.search_past_violations =
+                    Some(obligations::complete_search(session, totals.distinct));
+            }
             (report.problem, trace) = (Some(session.problem(&fault)), found);
         }
         Ending::Deadlock { trace: found } => {
@@ -100,8 +105,16 @@ pub fn with_trace(
         report.trace = crate::trace::Trace::default();
         report.afterwards.get_or_insert(Problem::missing_trace(&problem.to_string()));
     }
-    if let Some(problem) = &report.problem {
+    if let Some(problem) = &mut report.problem {
         report.why = explain::problem(session, model, problem, &raw_trace);
+        // TLC calls a nameless part of a property by its place. The reasons know the property.
+        if !session.copy.request.tlc_action_names
+            && let Some(place) = problem.name.as_mut().filter(|name| name.starts_with("line "))
+            && let Some(reason) = report.why.first()
+        {
+            problem.message.text = problem.message.text.replace(place.as_str(), &reason.subject);
+            place.clone_from(&reason.subject);
+        }
     }
     RunResult { report, raw_trace }
 }

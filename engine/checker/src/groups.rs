@@ -1,9 +1,9 @@
 //! Sorts the violations that a search went on past by what they violate.
 
-use trawl_model::DefId;
 use trawl_value::Value;
 
 use crate::conclude::with_trace;
+use crate::obligations::Evidence;
 use crate::options::Options;
 use crate::problem::Problem;
 use crate::report::{Group, Report, RunResult};
@@ -13,13 +13,15 @@ use crate::verdict::Kind;
 use crate::violations::ViolationLog;
 
 /// One group for each invariant or property, in the order in which they were first violated. A violation
-/// that ended the search after all, such as a deadlock, comes last.
+/// that ended the search after all, such as a deadlock, comes last. `evidence` gets the invariants that are true
+/// at every violation.
 pub fn of(
     session: &Session,
     model: &TlaModel,
     log: &ViolationLog,
     ending: &RunResult,
     options: &Options,
+    evidence: &mut Evidence,
 ) -> Vec<Group> {
     let mut groups: Vec<(Problem, trawl_explore::Trace, u64)> = Vec::new();
     let mut add = |problem: Problem, trace: &trawl_explore::Trace| {
@@ -38,24 +40,35 @@ pub fn of(
     // The search stops at a state's first false invariant, which would hide the later ones.
     let (program, mut with_invariants) = (&session.program, None);
     let invariants = &program.checks.invariants;
+    let (mut always_true, mut logged) = (invariants.clone(), 0);
     log.for_each(|(problem, (_, trace))| {
-        let is_named = |def: &&DefId| Some(&program[**def].name) == problem.name.as_ref();
-        let later = invariants.iter().skip_while(|def| !is_named(def)).filter(|def| !is_named(def));
+        logged += 1;
         add(problem.clone(), &trace);
-        for &def in later.filter(|_| problem.kind == Kind::Invariant && !model.has_effects()) {
+        let named = invariants.iter().position(|&def| Some(&program[def].name) == problem.name.as_ref());
+        for (at, &def) in invariants.iter().enumerate() {
+            let is_hidden = problem.kind == Kind::Invariant && named.is_some_and(|named| named < at);
+            if !is_hidden && !always_true.contains(&def) {
+                continue;
+            }
             let compile =
                 || TlaModel::compile(program, session.settings(&options.silenced()), invariants, None).ok();
-            if let Some(last) = trace.steps.len().checked_sub(1)
-                && let Some(model) = with_invariants.get_or_insert_with(compile)
-                && let Ok(Value::Bool(false)) = model.evaluate(def, Some((&trace, last)))
-            {
-                let name = program[def].name.clone();
+            let last = trace.steps.len().checked_sub(1).filter(|_| !model.has_effects());
+            let value = last.and_then(|last| {
+                with_invariants.get_or_insert_with(compile).as_ref()?.evaluate(def, Some((&trace, last))).ok()
+            });
+            always_true.retain(|&each| each != def || value == Some(Value::Bool(true)));
+            let name = &program[def].name;
+            if is_hidden && value == Some(Value::Bool(false)) && Some(name) != problem.name.as_ref() {
                 let mut hidden = Problem::new(Kind::Invariant, format!("Invariant {name} is violated."));
-                (hidden.name, hidden.message.place) = (Some(name), Some(session.place(program[def].span)));
+                hidden.name = Some(name.clone());
+                hidden.message.place = Some(session.place(program[def].span));
                 add(*hidden, &trace);
             }
         }
     });
+    if logged > 0 && logged >= ending.report.figures.violations {
+        evidence.true_at_violations = always_true.iter().map(|&def| program[def].name.clone()).collect();
+    }
     drop(with_invariants);
     let group = |(problem, trace, count)| Group {
         count,

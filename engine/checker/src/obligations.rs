@@ -24,6 +24,10 @@ pub struct Evidence {
     pub replay: Option<Result<(), String>>,
     /// The invariants and properties whose violations the search went on past.
     pub violated: BTreeSet<String>,
+    /// What the search covered, if it went on past violations and met every state.
+    pub search_past_violations: Option<String>,
+    /// The invariants that are true in every state of those violations, where the search did not check them all.
+    pub true_at_violations: BTreeSet<String>,
 }
 
 /// Words for a complete search of `distinct` states, with whatever narrowed it.
@@ -70,18 +74,22 @@ pub fn list(session: &Session, evidence: &Evidence, report: &Report) -> Vec<Obli
         Some(Err(why)) => add(Claim::Replay, vec!["the trace".into()], &Discharge::Skipped(why.clone())),
         None => add(Claim::Replay, vec!["the trace".into()], &unfinished),
     }
-    add(Claim::Behaviour, vec![behaviour.clone().unwrap_or_else(|| program.root_module.clone())], &searched);
-    add(Claim::Invariant, names(&checks.invariants), &searched);
+    let explored = evidence.search_past_violations.clone().map_or(searched.clone(), Discharge::Holds);
+    add(Claim::Behaviour, vec![behaviour.clone().unwrap_or_else(|| program.root_module.clone())], &explored);
+    for name in names(&checks.invariants) {
+        let result = if evidence.true_at_violations.contains(&name) { &explored } else { &searched };
+        add(Claim::Invariant, vec![name], result);
+    }
     add(
         Claim::Property,
         [names(&checks.properties), variation.ctl.iter().cloned().collect()].concat(),
         &searched,
     );
-    add(Claim::Deadlock, behaviour.into_iter().filter(|_| session.checks_deadlock()).collect(), &searched);
+    add(Claim::Deadlock, behaviour.into_iter().filter(|_| session.checks_deadlock()).collect(), &explored);
     let postconditions = [names(&checks.postconditions), names(&checks.possible)].concat();
     add(Claim::Postcondition, postconditions, &evaluated(evidence.postconditions));
 
-    // A problem has the name of the part that failed, as in TLC. Its reasons know the property that has that part.
+    // A problem can have the name of the part that failed, as in TLC. Its reasons know the property that has that part.
     let found = [report].into_iter().chain(report.groups.iter().map(Group::shortest));
     let found = found.filter(|each| matches!(each.verdict(), Verdict::Invariant | Verdict::Property));
     let explained: Vec<_> = found.filter_map(|each| Some(&each.why.first()?.subject)).collect();

@@ -169,7 +169,7 @@ impl Check<'_> {
             Some(answer) => conclude_ctl(session, &model, answer, figures, evidence),
             None => conclude(session, &model, (ending, &progress.totals), figures, evidence),
         };
-        result.report.groups = groups::of(session, &model, violations, &result, options);
+        result.report.groups = groups::of(session, &model, violations, &result, options, evidence);
         unchanged::record(session, dir, &model, options);
         let report = &mut result.report;
         if let Some(Notice::TraceMissing { why }) = missing_trace {

@@ -184,6 +184,8 @@ impl<'s> Explainer<'s> {
                 if let Some(set) = instances.empty_binder().and_then(|at| binders[at].domain) {
                     return walk.end(attempt, Obstacle::EmptySet(formula.with(set)));
                 }
+                // Among the attempts at one action, a set that has an element is a guard that held.
+                attempt.passed += u32::from(walk.target.is_some());
                 let disjunct = attempt.disjunct;
                 self.follow_each(walk, instances.iter().map(|body| (body, disjunct)), attempt, goal)
             }
