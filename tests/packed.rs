@@ -37,7 +37,8 @@ fn agree(module: &str, config: &str, verdict: &str) -> Value {
         json!([result["verdict"], counts, steps])
     };
     for memory in ["1GiB", "64MiB"] {
-        let shared = check(&project, module, &format!("--engine native-at-once --workers 2 --memory {memory}"));
+        let shared =
+            check(&project, module, &format!("--engine native-at-once --workers 2 --memory {memory}"));
         assert_eq!(summary(&shared), summary(&plain), "two workers in {memory} under {config}");
     }
     plain

@@ -16,6 +16,15 @@ Inv == /\ (ENABLED <<Count>>_vars) <=> n < 2
        /\ ENABLED (marks'[1] = 7)
        /\ ENABLED (marks' \in Seq(Nat) /\ Len(marks') > Len(marks))
        /\ ENABLED (\E k \in 1..3 : n' + k = 70)
+       /\ (ENABLED (n' * n' > n /\ n > 1)) <=> n > 1
+       /\ (ENABLED (UNCHANGED (n \div 2) /\ n # 1)) <=> n # 1
+       /\ (ENABLED (n' \in Nat /\ n' < n)) <=> n > 0
+       /\ (ENABLED (n' > n /\ n' < 3 /\ n' \notin {2})) <=> n = 0
+       /\ (ENABLED (marks'[1] > 0 /\ n' >= n /\ (n' < 0 \/ n' <= 1))) <=> n < 2
+       /\ (ENABLED (\E k \in 1..2 : n' * k > 0 /\ n > k)) <=> n > 1
+       /\ (ENABLED ((n' * n' > 0 /\ n = 1) \/ (marks'[1] > 0 /\ n = 2))) <=> n > 0
+       /\ (ENABLED (LET k == n + 1 IN IF n = 0 THEN n' * k > k /\ k > 1 ELSE n' * k > k)) <=> n > 0
+       /\ ENABLED (n' \notin Int) /\ ~ENABLED (n' # n')
 Spec == Init /\ [][Next]_vars /\ WF_vars(Count)
 Ends == <>(n = 2)
 ====

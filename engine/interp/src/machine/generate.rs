@@ -123,7 +123,7 @@ impl<'h> Machine<'h> {
 
     /// Once every variable has a value, TLC takes the rest as plain tests.
     #[inline]
-    fn is_followed(&self, node: NodeId) -> bool {
+    pub(super) fn is_followed(&self, node: NodeId) -> bool {
         self.node(node).shape >= self.env.solver.followed && self.env.solver.unassigned > 0
     }
 
@@ -166,9 +166,17 @@ impl<'h> Machine<'h> {
     }
 
     fn generate_operation(&mut self, id: NodeId, rest: Rest<'_, 'h>) -> Flow {
+        if self.node(id).shape == Shape::Branches {
+            self.follow_branches(id, rest)
+        } else {
+            self.generate_parts(id, rest)
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn generate_parts(&mut self, id: NodeId, rest: Rest<'_, 'h>) -> Flow {
         let (node, is_query) = (self.node(id), self.env.solver.weight == 0);
         match node.op {
-            _ if node.shape == Shape::Branches => self.follow_branches(id, rest),
             Op::And(ref all) => self.conjoin(all, rest),
             Op::Or(ref all) => {
                 let mut holds = false;
@@ -301,7 +309,7 @@ impl<'h> Machine<'h> {
         Ok(false)
     }
 
-    fn conjoin(&mut self, mut all: &[NodeId], rest: Rest<'_, 'h>) -> Flow {
+    pub(super) fn conjoin(&mut self, mut all: &[NodeId], rest: Rest<'_, 'h>) -> Flow {
         let outer = self.env.solver.weight;
         let flow = loop {
             let [first, ref others @ ..] = *all else { break rest(self) };

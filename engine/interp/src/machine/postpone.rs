@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use trawl_ir::{NodeId, Op};
+use trawl_ir::{NodeId, Op, Quantifier};
 use trawl_value::{Failed, Failure, Val};
 
 use super::Machine;
@@ -15,6 +15,8 @@ pub(super) const ASSIGN_FIRST: &str =
     "Give it a value in some conjunct, with `=` or `\\in` and the variable alone on the left.";
 /// How many values one ENABLED tries for the variables that its action leaves free.
 const MOST_GUESSES: u32 = 2048;
+/// Each conjunct that is followed into its branches at least doubles the work, so only the first few that wait are.
+const MOST_SPLITS: usize = 4;
 
 pub(super) type Slots<'h> = Rc<[Option<Val<'h>>]>;
 
@@ -86,6 +88,13 @@ impl<'h> Machine<'h> {
             self.env.solver.postpones = false;
             return Err(Failed);
         };
+        // In ENABLED, a part that reads no free variable may decide the whole.
+        if solver.weight == 0
+            && let Op::And(ref all) = self.node(node).op
+            && !self.is_followed(node)
+        {
+            return self.conjoin(all, rest);
+        }
         let (slots, unassigned) = (self.env.slots[..].into(), solver.unassigned);
         self.env.postponed.conjuncts.push(Conjunct {
             node,
@@ -95,8 +104,42 @@ impl<'h> Machine<'h> {
             unassigned,
             is_under_way: false,
         });
-        let flow = rest(self);
+        let earlier = self.env.postponed.query.undecided.take();
+        let mut flow = rest(self);
         self.env.postponed.conjuncts.pop();
+        if flow == Ok(false) && self.env.postponed.query.undecided.is_some() && !self.is_followed(node) {
+            flow = self.decide_by_branches(node, rest);
+        }
+        let undecided = &mut self.env.postponed.query.undecided;
+        *undecided = undecided.take().or(earlier);
+        flow
+    }
+
+    /// ENABLED is undecided with this test put off as a whole. Each of its branches may have a false guard.
+    fn decide_by_branches(&mut self, mut node: NodeId, rest: Rest<'_, 'h>) -> Flow {
+        while let Op::Memo(ref memo) = self.node(node).op {
+            node = memo.body;
+        }
+        let has_parts = match self.node(node).op {
+            Op::And(_) | Op::Or(_) | Op::If(..) | Op::Let(..) | Op::Bind(..) | Op::Counted(..) => true,
+            Op::Loop(ref each) => each.quantifier == Quantifier::Exists,
+            _ => false,
+        };
+        if !has_parts || !self.env.code.is_pure(node) || self.waiting().count() >= MOST_SPLITS {
+            return Ok(false);
+        }
+        let (solver, fresh) = (self.env.solver, Query { undecided: None, ..self.env.postponed.query });
+        let whole = std::mem::replace(&mut self.env.postponed.query, fresh);
+        // The rest may enter this node again, and bind its slots anew.
+        let flow = self.generate_parts(node, &mut |this| {
+            let slots = this.env.slots[..].into();
+            this.with_slots(&slots, |this, _| rest(this))
+        });
+        self.env.postponed.query.guesses_left = whole.guesses_left;
+        if flow.is_err() && self.is_undefined() {
+            (self.env.solver, self.env.postponed.query) = (solver, whole);
+            return Ok(false);
+        }
         flow
     }
 
