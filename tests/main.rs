@@ -16,6 +16,7 @@ mod java;
 mod kept;
 mod library;
 mod limits;
+mod lsp;
 mod modules;
 mod packed;
 mod page;

@@ -61,6 +61,12 @@ pub enum Command {
     Prove(Prove),
     /// Check a spec symbolically with an installed apalache-mc
     Apalache(Apalache),
+    /// Serve an editor over the Language Server Protocol, on stdin and stdout
+    Lsp {
+        /// Changes nothing; some editors pass it
+        #[arg(long)]
+        stdio: bool,
+    },
     /// Stand in for java: run tlc2.TLC, tla2sany.SANY or pcal.trans with their own arguments
     #[command(disable_help_flag = true)]
     Java {

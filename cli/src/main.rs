@@ -65,6 +65,7 @@ fn run(words: &[OsString]) -> u8 {
         Command::Java { arguments } => {
             Ok(java::run(&arguments.into_iter().map(Into::into).collect::<Vec<_>>()))
         }
+        Command::Lsp { .. } => commands::lsp::lsp(),
         Command::Completions { shell } => commands::manual::completions(shell),
         Command::Man { dir } => commands::manual::man(&dir),
     };

@@ -3,6 +3,7 @@
 pub mod batch;
 pub mod check;
 pub mod ctl;
+pub mod lsp;
 pub mod manual;
 pub mod provers;
 pub mod query;

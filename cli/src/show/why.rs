@@ -177,7 +177,7 @@ fn age(part: &Part, trace: &Trace) -> String {
 }
 
 pub fn json(reasons: &[Reason]) -> Json {
-    let part = |part: &Part| json!({"expression": part.expression, "value": part.value.to_json(), "since": part.since.map(|at| at + 1)});
+    let part = |part: &Part| json!({"expression": part.expression, "value": part.value.to_json(), "value_tla": part.value.to_string(), "since": part.since.map(|at| at + 1)});
     let reason = |reason: &Reason| {
         let through =
             reason.through.iter().map(|(name, at)| json!({"name": name, "location": super::json::place(at)}));

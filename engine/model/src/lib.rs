@@ -22,6 +22,7 @@ mod resolve;
 mod shape;
 mod spec;
 
+pub use library::{names as library_names, text as library_text};
 use loader::Loader;
 pub use meaning::Meaning;
 pub use program::*;

@@ -20,7 +20,8 @@ const PROOF_MODULES: &[(&str, &str)] = modules! { "library/proofs":
     NaturalsInduction QuorumTheorems SequenceTheorems SequencesExtTheorems TLAPS WellFoundedInduction
 };
 
-pub(crate) fn text(module: &str) -> Option<&'static str> {
+/// The source of a built-in module.
+pub fn text(module: &str) -> Option<&'static str> {
     MODULES.iter().chain(PROOF_MODULES).find(|(name, _)| *name == module).map(|(_, text)| *text)
 }
 
@@ -69,7 +70,8 @@ pub(crate) fn has_operator(module: &str, name: &str) -> bool {
     ) || text(module).is_some_and(|text| text.lines().any(is_native))
 }
 
-pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+/// The names of the built-in modules.
+pub fn names() -> impl Iterator<Item = &'static str> {
     MODULES.iter().chain(PROOF_MODULES).map(|(name, _)| *name)
 }
 

@@ -90,7 +90,7 @@ pub(crate) fn operator(spelling: &str) -> Option<Operator> {
 }
 
 /// The spelling of a name or an operator that trees use.
-pub(crate) fn canonical(spelling: &str) -> &str {
+pub fn canonical(spelling: &str) -> &str {
     match spelling {
         "ℕ" => "Nat",
         "ℤ" => "Int",

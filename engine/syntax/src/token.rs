@@ -142,6 +142,12 @@ impl<'a> Lexer<'a> {
     }
 }
 
+/// The tokens in a part of a text, without trivia, up to any string or comment that is not closed.
+pub fn tokens(text: &str, range: Range<usize>) -> Vec<(TokenKind, Range<usize>)> {
+    let mut lexer = Lexer::new(&text[..range.end], FileId::default(), range.start);
+    std::iter::from_fn(|| lexer.next().ok()?.map(|token| (token.kind, token.span.range()))).collect()
+}
+
 /// The length of `\b101`, `\o17` or `\hFF`.
 fn based_number(text: &str) -> Option<usize> {
     let radix = match text.as_bytes()[1].to_ascii_lowercase() {

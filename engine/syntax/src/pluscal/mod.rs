@@ -135,6 +135,12 @@ pub fn edited_translation(text: &str, file: FileId) -> Option<Span> {
         .then(|| Span::new(file, begin.start..begin.start + marker.len()))
 }
 
+/// From just after the `--` that starts an algorithm to the end of its comment.
+pub fn algorithm_range(text: &str) -> Option<Range<usize>> {
+    let start = has_algorithm(text).then(|| file::certain_algorithm_start(text))??;
+    Some(start..file::closing(text, start).unwrap_or(text.len()))
+}
+
 /// Whether the translator would find an algorithm in the text.
 pub fn has_algorithm(text: &str) -> bool {
     file::algorithm_start(text).is_some()
