@@ -57,6 +57,30 @@ fn all_hosts_give_one_machines_answer() {
     assert_eq!(runs[1].stdout, "");
 }
 
+/// Three counters in one action. Only the host that takes the step `Odd` learns that `x` need not be a record.
+const GRID: &str = r"---- MODULE Grid ----
+EXTENDS Naturals
+VARIABLES x, y, z, odd
+Init == x = [n |-> 0] /\ y = 0 /\ z = 0 /\ odd = FALSE
+X == x.n < 11 /\ x' = [x EXCEPT !.n = @ + 1] /\ UNCHANGED <<y, z, odd>>
+Y == y < 11 /\ y' = y + 1 /\ UNCHANGED <<x, z, odd>>
+Z == z < 11 /\ z' = z + 1 /\ UNCHANGED <<x, y, odd>>
+Odd == x.n + y + z = 0 /\ x' = 0 /\ odd' = TRUE /\ UNCHANGED <<y, z>>
+Next == (~odd /\ (X \/ Y \/ Z)) \/ Odd
+Even == ~odd
+====
+";
+
+#[test]
+fn hosts_that_pack_states_differently_lose_no_side_of_a_diamond() {
+    let project = Project::new();
+    project.write("Grid.tla", GRID);
+    project.write("Grid.cfg", "INIT Init NEXT Next CONSTRAINT Even CHECK_DEADLOCK FALSE");
+    for run in run_all(&project, 2, "check Grid --json --engine native-at-once", 0) {
+        assert_eq!(run.json()["distinct"], 12 * 12 * 12);
+    }
+}
+
 #[test]
 fn liveness_is_checked() {
     let project = Project::counting(&format!("{PASSES} PROPERTY Ends"));

@@ -86,6 +86,23 @@ fn inner_actions_are_counted_alike_by_every_engine_and_search() {
 }
 
 #[test]
+fn a_cache_does_not_keep_the_name_of_the_step_before() {
+    let project = spec(
+        r"VARIABLES x, y
+Costly == \A i \in 1..20 : \E j \in 1..20 : i + j > x' + x
+Up == x' > x /\ Costly
+Down == x' < x /\ Costly
+Init == x = 0 /\ y = 0
+Next == x' \in 0..4 /\ y' \in 0..9 /\ (Up \/ Down)",
+        "INIT Init NEXT Next",
+    );
+    for engine in ["plain", "optimised", "native-at-once"] {
+        let result = project.trawl(&format!("check M --json --fresh --engine {engine}"), 0).json();
+        assert_eq!(column(&result["coverage"], "generated"), json!([1000, 1000]), "{engine}");
+    }
+}
+
+#[test]
 fn java_keeps_the_names_that_tlc_gives() {
     let run = project("Names").trawl("java tlc2.TLC Names", 12);
     run.prints(&["State 2: <Next line", "State 3: <Next line"]);
