@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 
-use crate::word::Val;
+use crate::word::{Val, ValueKind};
 
 /// A table of texts by rank.
 #[derive(Debug, Default)]
@@ -17,7 +17,10 @@ pub struct Texts {
     first_added: Option<u32>,
     is_added_found: AtomicBool,
     /// Whether one of them has one character or none.
-    pub(crate) has_short: bool,
+    has_short: bool,
+    has_empty: bool,
+    /// By rank: whether each of its characters is in the table too.
+    is_spelled_out: Vec<bool>,
 }
 
 impl Texts {
@@ -33,7 +36,31 @@ impl Texts {
                 texts.has_short |= text.chars().nth(1).is_none();
             }
         }
+        texts.has_empty = texts.ranks.contains_key("");
+        let is_listed =
+            |character: char| texts.ranks.contains_key(character.encode_utf8(&mut [0; 4]) as &str);
+        texts.is_spelled_out = texts.by_rank.iter().map(|text| text.chars().all(is_listed)).collect();
         texts
+    }
+
+    /// Whether the characters in the table could give a value another form, with a tuple for a string or the reverse.
+    #[inline]
+    pub(crate) fn may_respell(&self, value: Val) -> bool {
+        const DEPTH: u32 = 6;
+        self.has_short && self.may_respell_within(value, DEPTH)
+    }
+
+    fn may_respell_within(&self, value: Val, depth: u32) -> bool {
+        if !value.is_object() {
+            return value.is_string() && self.is_spelled_out[value.payload() as usize];
+        }
+        match (value.kind(), depth.checked_sub(1)) {
+            (ValueKind::Tuple, _) if value.items().is_empty() => self.has_empty,
+            (ValueKind::Set | ValueKind::Tuple | ValueKind::Function, Some(depth)) => {
+                value.items().iter().any(|&item| self.may_respell_within(item, depth))
+            }
+            _ => true,
+        }
     }
 
     /// How many there are.

@@ -78,8 +78,12 @@ fn choose<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
 }
 
 fn reduce<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
-    let mut part = |name| m.field("Reduce", args[0], name).and_then(|part| m.big_integer("Reduce", part));
-    let (num, den) = (part("num")?, part("den")?);
+    let (num, den) = (m.field("Reduce", args[0], "num")?, m.field("Reduce", args[0], "den")?);
+    if let (Some(num), Some(den @ 1..)) = (num.as_int(), den.as_int()) {
+        let divisor = num.unsigned_abs().gcd(&den.unsigned_abs()) as i32;
+        return m.record(&[("num", Val::int(num / divisor)), ("den", Val::int(den / divisor))]);
+    }
+    let (num, den) = (m.big_integer("Reduce", num)?, m.big_integer("Reduce", den)?);
     let divisor = num.gcd(&den);
     if !divisor.is_positive() {
         return Err(m.expected("Reduce", "a fraction with a positive denominator", args[0]));

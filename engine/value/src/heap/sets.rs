@@ -86,7 +86,7 @@ impl<'h, E: Evaluator<'h>> Heap<'h, E> {
         match self.find(set.items(), value) {
             Ok(None)
                 if value.is_object()
-                    && (self.texts.has_short || (set.flags() | value.flags()) & SHORT_TEXT != 0) =>
+                    && ((set.flags() | value.flags()) & SHORT_TEXT != 0 || self.texts.may_respell(value)) =>
             {
                 self.find_other_form(set.items(), value)
             }
