@@ -24,8 +24,13 @@ const INDEX_BITS: u32 = Key::SPARE_BITS - TAG_BITS;
 pub(crate) const CERTAIN: u32 = (1 << TAG_BITS) - 1;
 /// A model with this many actions cannot have candidates.
 pub const MOST_ACTIONS: u32 = CERTAIN;
-/// A thread's buffers for reading and writing runs, and its bytes for each key of a slice.
-const THREAD_BYTES: usize = 512 << 10;
+/// A thread's buffer for writing a run. RocksDB doubles it up to 1 MiB, whatever the database's options say.
+const WRITER_BYTES: usize = 3 << 19;
+/// Its buffers for each run of its partition, which it may read both to test keys and to merge.
+const RUN_BYTES: usize = 192 << 10;
+/// Both, for a usual number of runs.
+pub(crate) const THREAD_BYTES: usize = WRITER_BYTES + 4 * RUN_BYTES;
+/// Its bytes for each key of a slice.
 const SORTER_BYTES: usize = 36;
 /// Each thread asks the system to read about this much of the key log before it needs it.
 const PREFETCH_BYTES: u64 = 4 << 20;
@@ -107,7 +112,9 @@ impl Deduplicator {
         let pass = Pass { pages, filter, new: new.as_deref(), merge_allowance, stop };
         let (next, largest) =
             (AtomicUsize::new(0), (0..SLICES).map(|slice| self.count(slice)).max().unwrap_or(0));
-        let threads = self.memory.saturating_sub(keys as usize / 8) / (THREAD_BYTES + SORTER_BYTES * largest);
+        let runs = self.partitions.iter().map(Vec::len).max().unwrap_or(0);
+        let thread_bytes = WRITER_BYTES + RUN_BYTES * runs + SORTER_BYTES * largest;
+        let threads = self.memory.saturating_sub(keys as usize / 8) / thread_bytes;
         let done = in_parallel(threads.min(self.threads).min(self.partitions.len()).max(1), || {
             let (mut sorter, mut runs) = (Sorter::new(largest)?, Vec::new());
             while let Some(index) = Some(next.fetch_add(1, Relaxed)).filter(|at| *at < self.partitions.len())

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Seen;
-use crate::deduplicate::batch_limit;
+use crate::deduplicate::{THREAD_BYTES, batch_limit};
 use crate::table::{Filter, Table};
 
 /// What a batch costs whatever its size: its files, and for each key in the pages, in nanoseconds.
@@ -74,6 +74,6 @@ impl Seen {
     }
 
     pub(super) fn sort_threads(&self) -> usize {
-        self.plan.threads.min(self.plan.sort >> 21).min(self.files.limits.sort_threads).max(1)
+        self.plan.threads.min(self.plan.sort / (2 * THREAD_BYTES)).min(self.files.limits.sort_threads).max(1)
     }
 }
