@@ -265,6 +265,14 @@ fn rename_keeps_lists_aligned_and_instances_whole() {
 }
 
 #[test]
+fn rename_reaches_text_that_does_not_parse() {
+    let (project, broken) = (Project::new(json!({})), TOP.replace("level + d", "level ) Size + d"));
+    project.write("Top.tla", &broken);
+    project.rename("Base.tla", "Size", "Room").unwrap();
+    assert_eq!(project.read("Top.tla"), broken.replace("Size", "Room"));
+}
+
+#[test]
 fn rename_in_an_algorithm_spares_fields_and_translates_again() {
     let project = Project::new(json!({}));
     let translated = |text: &str| {

@@ -62,8 +62,14 @@ pub fn add(index: &mut Index, text: &str, range: Range<usize>, module_end: usize
             "algorithm" if before == "end" => break,
             "}" if brackets.len() == 1 && word(brackets[0].wrapping_sub(2)) == "algorithm" => break,
             "(" | "[" | "{" | "<<" => {
-                if name == "{" && list == Some(List::Variables) && !matches!(before, "=" | "," | ":") {
-                    lists.pop_if(|_| !before.starts_with('\\') && before != "SUBSET");
+                // After a whole value a brace starts the body, and otherwise a set.
+                let is_operand =
+                    |kind| matches!(kind, TokenKind::Identifier | TokenKind::Number | TokenKind::String);
+                if name == "{"
+                    && list == Some(List::Variables)
+                    && (matches!(before, ";" | ")" | "]" | "}" | ">>") || is_operand(tokens[at - 1].0))
+                {
+                    lists.pop();
                 }
                 brackets.push(at);
             }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use trawl_syntax::{FileId, NodeKind, SyntaxNode, SyntaxTree, canonical, parse_file};
+use trawl_syntax::{FileId, NodeKind, SyntaxNode, SyntaxTree, TokenKind, canonical, parse_file};
 
 use super::{Context, Import, Index, Reach, Sort, Symbol};
 
@@ -13,6 +13,7 @@ pub fn add(index: &mut Index, text: &str) {
         match node.kind() {
             NodeKind::Name => walk.declaration(node),
             NodeKind::Reference => walk.reference(node),
+            NodeKind::Error => walk.skipped(node),
             _ => None,
         };
         let first = pending.len();
@@ -146,6 +147,20 @@ impl<'a> Walk<'a> {
             }
         };
         self.index.mention(name, node.span().range(), context);
+        Some(())
+    }
+
+    /// The names that the parser passed over after an error still count, or a rename would miss them.
+    fn skipped(&mut self, node: SyntaxNode) -> Option<()> {
+        for token in node.tokens().filter(|token| token.kind() == TokenKind::Identifier) {
+            let span = token.span().range();
+            let is_field =
+                self.text[..span.start].strip_suffix('.').is_some_and(|before| !before.ends_with('.'))
+                    || self.text[span.end..].trim_start().starts_with("|->");
+            if !is_field && token.parent().kind() == NodeKind::Error {
+                self.index.mention(&self.text[span.clone()], span, Context::Scope);
+            }
+        }
         Some(())
     }
 
