@@ -102,7 +102,9 @@ impl MemoryPlan {
         let _reserved = budget.reserve(PURPOSE, GROWTH + traffic.memory + worker_memory + WORKER_EXTRA)?;
         // The slack is what a loan can have without making the seen set shrink.
         let slack = (spare / 16).min(64 * MIB) + spare / 256;
-        let mut storage = Plan::within(memory - taken - slack - shares, workers);
+        // A worker's caches grow by doubling, which leaves holes that stay resident.
+        let holes = (workers * worker_memory.min(16 * MIB) / 6).min(spare / 2);
+        let mut storage = Plan::within(memory - taken - slack - shares - holes, workers);
         if needs.lockstep {
             // Effects must not run twice, so an evaluation cannot start again once the seen set has shrunk.
             budget.keep_free(spare / 2);
