@@ -36,6 +36,7 @@ export async function launch(others: string[]): Promise<Editor> {
     "chat.disableAIFeatures": true,
     "editor.minimap.enabled": false,
     "files.autoSave": "off",
+    "remote.autoForwardPorts": false,
     "security.workspace.trust.startupPrompt": "never",
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
