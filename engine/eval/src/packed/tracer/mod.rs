@@ -12,7 +12,7 @@ mod nested;
 mod values;
 
 use trawl_ir::{Key, NodeId, Selector, Slot};
-use trawl_value::{Failed, Hash, Val};
+use trawl_value::{Failed, Hash, Mark, Val};
 
 use self::known::Known;
 use super::dictionary::cell_of_view;
@@ -22,6 +22,8 @@ use crate::layout::Form;
 
 /// The most nodes that one trace evaluates.
 const FUEL: u32 = 50_000;
+/// The most bytes of values that it builds, since it frees none.
+const MOST_BYTES: usize = 2 << 20;
 /// A table with this many unread leaves is read in one step, through a view.
 const WIDE_TABLE: usize = 4;
 
@@ -97,6 +99,8 @@ struct Tracer<'a, 'h> {
     unassigned: u32,
     is_query: bool,
     fuel: u32,
+    /// Where its values start.
+    mark: Mark,
     first_solution: usize,
     solutions: Vec<Solution>,
     /// How many of those a leaf has.
@@ -116,7 +120,7 @@ pub fn trace<'h>(
     subject: &Subject<'_, 'h>,
 ) -> Option<Vec<Solution>> {
     let (slots, mut solutions) = (reading.machine.env.slots.len(), Vec::new());
-    let width = reading.dictionary.layout.variables;
+    let (width, mark) = (reading.dictionary.layout.variables, reading.machine.arena.mark());
     loop {
         let Reading { machine, dictionary, state } = reading;
         let mut tracer = Tracer {
@@ -132,6 +136,7 @@ pub fn trace<'h>(
             unassigned: width as u32,
             is_query: false,
             fuel: FUEL,
+            mark,
             first_solution: 0,
             solutions,
             skipped: Vec::new(),
@@ -164,6 +169,9 @@ impl<'h> Tracer<'_, 'h> {
     #[inline]
     fn spend(&mut self) -> Trace<()> {
         self.fuel = self.fuel.checked_sub(1).ok_or(Stop::Failed)?;
+        if self.reading.machine.arena.above(self.mark) > MOST_BYTES {
+            return Err(Stop::Failed);
+        }
         Ok(self.reading.machine.check_stack()?)
     }
 
