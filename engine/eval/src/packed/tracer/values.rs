@@ -147,6 +147,8 @@ impl<'h> Tracer<'_, 'h> {
             (self.reading.machine.env.slots[frame.clone()].to_vec(), self.origins[frame.clone()].to_vec());
         routine.parameters.clone().zip(arguments).for_each(|(slot, argument)| self.bind(slot, argument));
         let result = self.eval(routine.body)?;
+        // A recursion may build all its values on the way back.
+        self.spend()?;
         self.reading.machine.env.slots[frame.clone()].copy_from_slice(&saved.0);
         self.origins[frame].copy_from_slice(&saved.1);
         self.lazies.truncate(lazies);
