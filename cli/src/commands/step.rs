@@ -1,5 +1,7 @@
 //! `trawl step`: a walk by hand, with commands from a terminal or a pipe.
 
+mod editor;
+
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +11,7 @@ use trawl_checker::{
     Message, NextState, Problem, Reason, Result, Saved, Stepper, Trace, changes, state_json,
 };
 
+use self::editor::Editor;
 use crate::args::{Model, step_of_run};
 use crate::show::trace::{Detail, Layout, change_text};
 use crate::show::{self, BAD, DIM, diagnostic, inert, result, why};
@@ -96,8 +99,12 @@ impl Walk<'_> {
 
     fn converse(&mut self) -> Result<()> {
         show::note(format_args!("{DIM}Type a number to take a step, or `help`.{DIM:#}"));
-        for line in io::stdin().lines() {
-            match self.obey(line.map_err(unreadable)?.trim()) {
+        let commands =
+            "list take back state trace eval why from save help quit".split(' ').map(str::to_owned);
+        let mut editor = Editor::new(commands.chain(self.stepper.names()).collect()).map_err(unreadable)?;
+        let prompt = |stepper: &Stepper| format!("{}> ", stepper.trace().steps.len());
+        while let Some(line) = editor.read(&prompt(self.stepper)).map_err(unreadable)? {
+            match self.obey(line.trim()) {
                 Ok(true) => {}
                 Ok(false) => break,
                 Err(problem) => diagnostic::problem(&problem),
