@@ -19,7 +19,7 @@ export class Panel implements Listener {
   file?: Uri;
   private readonly assets: Assets;
   private readonly running = new Map<string, Progress>();
-  /** Each model's last result in this session. One that failed early is saved nowhere else. */
+  /** Each model's last result since the window opened. One that failed early is saved nowhere else. */
   private readonly latest = new Map<string, Result>();
   private readonly subscriptions: Disposable[];
   private refreshing?: NodeJS.Timeout;
