@@ -1,11 +1,12 @@
-//! A table of models with their known answers, and the comparison of an answer with its row.
+//! Models with what is known of their answers, and the comparison of an answer with that.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use walkdir::WalkDir;
 
-#[derive(Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct Case {
     pub id: String,
     pub module: PathBuf,
@@ -13,7 +14,7 @@ pub struct Case {
     /// In TLC's spelling.
     pub flags: String,
     uses: String,
-    verdict: String,
+    verdict: Option<String>,
     distinct: Option<u64>,
     depth: Option<u64>,
     trace: Option<usize>,
@@ -34,10 +35,51 @@ pub struct Answer {
     pub error: String,
 }
 
-pub fn read_table(path: &Path) -> Result<Vec<Case>> {
-    let unreadable = || format!("cannot read {}", path.display());
-    let path = path.canonicalize().with_context(unreadable)?;
-    let mut reader = csv::ReaderBuilder::new().delimiter(b'\t').quoting(false).from_path(&path)?;
+/// The rows of a table or of a folder's `models.tsv`, or else the configurations at or under `path`.
+pub fn read(path: &Path) -> Result<Vec<Case>> {
+    let path = path.canonicalize().with_context(|| format!("cannot read {}", path.display()))?;
+    if path.join("models.tsv").exists() {
+        read_table(&path.join("models.tsv"))
+    } else if path.is_dir() || has_extension(&path, "cfg") {
+        find_configurations(&path)
+    } else {
+        read_table(&path)
+    }
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension == wanted)
+}
+
+fn find_configurations(root: &Path) -> Result<Vec<Case>> {
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let base = if root.is_dir() { root } else { root.parent().unwrap_or(root) };
+    let mut cases = Vec::new();
+    for entry in WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_visible) {
+        let config = entry?.into_path();
+        if has_extension(&config, "cfg") {
+            let id = config.strip_prefix(base)?.with_extension("").display().to_string();
+            match module_of(&config) {
+                Some(module) => cases.push(Case { id, module, config, ..Case::default() }),
+                None => eprintln!("{id} is left out: no spec beside it has a name that starts its own"),
+            }
+        }
+    }
+    Ok(cases)
+}
+
+/// The spec whose name is the longest start of the configuration's.
+fn module_of(config: &Path) -> Option<PathBuf> {
+    let name = config.file_stem()?.to_str()?;
+    let starts = (1..=name.len()).rev().filter_map(|length| name.get(..length));
+    starts.map(|start| config.with_file_name(format!("{start}.tla"))).find(|module| module.exists())
+}
+
+fn read_table(path: &Path) -> Result<Vec<Case>> {
+    let unreadable = || format!("cannot read {} as a table of models", path.display());
+    let mut reader = csv::ReaderBuilder::new().delimiter(b'\t').quoting(false).from_path(path)?;
     let mut cases: Vec<Case> = reader.deserialize().collect::<Result<_, _>>().with_context(unreadable)?;
     cases.retain(|case| !case.config.as_os_str().is_empty());
     let folder = path.parent().with_context(unreadable)?;
@@ -53,9 +95,34 @@ impl Case {
         self.uses.split(',').any(|used| used == tag)
     }
 
+    /// Whether a run that lost states could be told from a right one.
+    pub fn is_answered(&self) -> bool {
+        self.verdict.as_ref().is_some_and(|verdict| verdict != "ok" || self.distinct.is_some())
+    }
+
+    /// The case that other runs must answer as this one did.
+    pub fn answered_by(&self, answer: &Answer) -> Result<Self> {
+        self.judge(answer)?;
+        if self.is_answered() {
+            return Ok(self.clone());
+        }
+        // The counts at a violation vary from run to run, and so does the length of a lasso.
+        let is_complete = answer.verdict == "ok";
+        Ok(Self {
+            verdict: Some(answer.verdict.clone()),
+            distinct: Some(answer.distinct).filter(|_| is_complete),
+            trace: answer.trace.filter(|_| answer.verdict != "property"),
+            ..self.clone()
+        })
+    }
+
     pub fn judge(&self, answer: &Answer) -> Result<()> {
         let Answer { verdict, error, .. } = answer;
-        ensure!(*verdict == self.verdict, "{}: expected {}, got {verdict} {error}", self.id, self.verdict);
+        let (is_right, expected) = match &self.verdict {
+            Some(expected) => (verdict == expected, expected.as_str()),
+            None => (!["error", "stopped"].contains(&verdict.as_str()), "a verdict"),
+        };
+        ensure!(is_right, "{}: expected {expected}, got {verdict} {error}", self.id);
         let count = |states: Option<usize>| states.map(|states| states as u64);
         for (column, expected, found) in [
             ("distinct", self.distinct, Some(answer.distinct)),

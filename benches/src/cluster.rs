@@ -11,20 +11,15 @@ use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use clap::Args;
 
-use crate::Selection;
+use crate::bench::{Bench, TIMED_ROWS};
 use crate::case::Case;
 use crate::measure::{self, Measurement};
 
 #[derive(Args)]
 pub struct Options {
-    #[command(flatten)]
-    selection: Selection,
     /// Processes, each with --workers workers
     #[arg(long, default_value_t = 2)]
     hosts: usize,
-    /// Each process's budget; a run that exceeds it fails
-    #[arg(long)]
-    memory: Option<ByteSize>,
     /// Also run one such process alone, and give the speed-up against it
     #[arg(long)]
     compare: bool,
@@ -39,14 +34,15 @@ pub struct Options {
     longest: f64,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(bench: &Bench, options: &Options) -> Result<()> {
+    let cases = bench.answered_cases(TIMED_ROWS)?;
     println!(
         "| Model | States | Time | Peak memory | Bytes sent/state | Resumed at | One process | Speed-up |"
     );
     println!("|---|{}", "---:|".repeat(7));
     let mut failed = 0;
-    for case in &options.selection.cases()? {
-        let row = options.row(case).unwrap_or_else(|error| {
+    for case in &cases {
+        let row = options.row(bench, case).unwrap_or_else(|error| {
             failed += 1;
             format!("failed: {error:#}")
         });
@@ -57,35 +53,34 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 impl Options {
-    fn row(&self, case: &Case) -> Result<String> {
-        let (scratch, mut random) = (self.selection.scratch()?, fastrand::Rng::with_seed(1));
-        self.deal_after.iter().try_for_each(|time| self.begin_alone(case, scratch.path(), time))?;
+    fn row(&self, bench: &Bench, case: &Case) -> Result<String> {
+        let (scratch, mut random) = (bench.scratch()?, fastrand::Rng::with_seed(bench.seed));
+        self.deal_after.iter().try_for_each(|time| self.begin_alone(bench, case, scratch.path(), time))?;
         for _ in 0..self.kills {
-            self.kill_one(case, scratch.path(), &mut random)?;
+            self.kill_one(bench, case, scratch.path(), &mut random)?;
         }
-        let runs = self.finish(case, scratch.path())?;
+        let runs = self.finish(bench, case, scratch.path())?;
         runs.iter().try_for_each(|run| case.judge(&run.answer))?;
         let peak = ByteSize(runs.iter().map(|run| run.peak_memory).max().unwrap_or_default());
-        ensure!(self.memory.is_none_or(|memory| peak <= memory), "a host used {peak}");
+        ensure!(bench.memory.is_none_or(|memory| peak <= memory), "a host used {peak}");
         let (answer, seconds) = (&runs[0].answer, runs.iter().map(|run| run.seconds).fold(0.0, f64::max));
         let sent = answer.sent as f64 / answer.distinct.max(1) as f64;
         let mut row =
             format!("{} | {seconds:.2} s | {peak} | {sent:.1} | {} |", answer.distinct, answer.resumed_at);
         if self.compare {
-            let trawl = self.selection.trawl()?;
+            let trawl = bench.trawl()?;
             let dir = scratch.path().join("alone");
-            let alone = measure::trawl(&mut trawl.check(case, &dir, self.memory)?, &dir)?;
+            let alone = measure::trawl(&mut trawl.check(case, &dir)?, &dir)?;
             case.judge(&alone.answer)?;
             row += &format!(" {:.2} s | {:.2}", alone.seconds, alone.seconds / seconds);
         }
         Ok(row)
     }
 
-    fn begin_alone(&self, case: &Case, scratch: &Path, time: &str) -> Result<()> {
-        let (trawl, dir) = (self.selection.trawl()?, scratch.join("first"));
-        let verdict = measure::trawl(trawl.check(case, &dir, self.memory)?.args(["--max-time", time]), &dir)?
-            .answer
-            .verdict;
+    fn begin_alone(&self, bench: &Bench, case: &Case, scratch: &Path, time: &str) -> Result<()> {
+        let (trawl, dir) = (bench.trawl()?, scratch.join("first"));
+        let verdict =
+            measure::trawl(trawl.check(case, &dir)?.args(["--max-time", time]), &dir)?.answer.verdict;
         ensure!(verdict == "stopped", "the run did not stop but ended with {verdict}");
         let to = (0..self.hosts).map(|index| scratch.join(index.to_string()));
         let dealt = Command::new(&trawl.program).arg("deal").arg(&dir).arg("--to").args(to).output()?;
@@ -94,7 +89,7 @@ impl Options {
     }
 
     /// One command for each host, on ports that are free now.
-    fn commands(&self, case: &Case, scratch: &Path) -> Result<Vec<Command>> {
+    fn commands(&self, bench: &Bench, case: &Case, scratch: &Path) -> Result<Vec<Command>> {
         let listeners =
             (0..self.hosts).map(|_| TcpListener::bind("127.0.0.1:0")).collect::<Result<Vec<_>, _>>()?;
         let lines = listeners.iter().map(|listener| Ok(format!("{}\n", listener.local_addr()?)));
@@ -103,8 +98,7 @@ impl Options {
         fs::write(&secret, format!("{:032x}", fastrand::u128(..)))?;
         fs::set_permissions(&secret, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
         let command = |index: usize| {
-            let mut command =
-                self.selection.trawl()?.check(case, &scratch.join(index.to_string()), self.memory)?;
+            let mut command = bench.trawl()?.check(case, &scratch.join(index.to_string()))?;
             command.arg("--hosts").arg(&hosts).arg("--secret-file").arg(&secret);
             command.args(["--host-index", &index.to_string()]);
             Ok(command)
@@ -112,9 +106,9 @@ impl Options {
         (0..self.hosts).map(command).collect()
     }
 
-    fn kill_one(&self, case: &Case, scratch: &Path, random: &mut fastrand::Rng) -> Result<()> {
+    fn kill_one(&self, bench: &Bench, case: &Case, scratch: &Path, random: &mut fastrand::Rng) -> Result<()> {
         let mut children = Vec::new();
-        for mut command in self.commands(case, scratch)? {
+        for mut command in self.commands(bench, case, scratch)? {
             command.args(["--checkpoint-every", "100ms", "--join-time", "3s"]);
             children.push(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?);
         }
@@ -129,10 +123,10 @@ impl Options {
         })
     }
 
-    fn finish(&self, case: &Case, scratch: &Path) -> Result<Vec<Measurement>> {
+    fn finish(&self, bench: &Bench, case: &Case, scratch: &Path) -> Result<Vec<Measurement>> {
         thread::scope(|scope| {
             let start = |mut command| scope.spawn(move || measure::trawl(&mut command, scratch));
-            let hosts: Vec<_> = self.commands(case, scratch)?.into_iter().map(start).collect();
+            let hosts: Vec<_> = self.commands(bench, case, scratch)?.into_iter().map(start).collect();
             hosts.into_iter().map(|host| host.join().ok().context("a thread has panicked")?).collect()
         })
     }

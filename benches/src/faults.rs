@@ -1,4 +1,4 @@
-//! Interruptions of real runs. Each must end in the table's answer or in an error that says why.
+//! Interruptions of real runs. Each must end in the model's answer or in an error that says why.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -12,39 +12,38 @@ use bytesize::ByteSize;
 use clap::Args;
 use walkdir::WalkDir;
 
-use crate::Selection;
+use crate::bench::{Bench, SPILLING_ROW};
 use crate::measure::{self, Trawl};
 
 /// A ballast larger than this means that the file system is not a small one made for the test.
 const LARGEST_BALLAST: ByteSize = ByteSize::gib(2);
+/// Budgets in which a run spills, for use without `--memory`.
+const SMALL_BUDGETS: [ByteSize; 3] = [ByteSize::mib(64), ByteSize::mib(96), ByteSize::mib(128)];
+
+fn spilling(bench: &Bench) -> Result<Trawl> {
+    Ok(Trawl { memory: bench.memory.or(Some(SMALL_BUDGETS[0])), ..bench.trawl()? })
+}
 
 #[derive(Args)]
 pub struct KillOptions {
-    #[command(flatten)]
-    selection: Selection,
     /// Start runs until this many have been killed
     #[arg(long, default_value_t = 100)]
     kills: u32,
-    /// Each start takes one of these budgets, and from one worker to twice --workers
-    #[arg(long, value_delimiter = ',', default_value = "64MiB,96MiB,128MiB")]
-    memory: Vec<ByteSize>,
     /// The longest time from a start to its kill, in seconds
     #[arg(long, default_value_t = 4.0)]
     longest: f64,
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
 }
 
-pub fn kill(options: &KillOptions) -> Result<()> {
-    let selection = &options.selection;
-    let mut random = fastrand::Rng::with_seed(options.seed);
+pub fn kill(bench: &Bench, options: &KillOptions) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(bench.seed);
     let mut kills = 0;
-    for case in selection.cases()?.iter().cycle() {
-        let dir = selection.scratch()?;
+    for case in bench.answered_cases(SPILLING_ROW)?.iter().cycle() {
+        let dir = bench.scratch()?;
         let earlier_kills = kills;
         let answer = loop {
-            let trawl = Trawl { workers: random.usize(1..=2 * selection.workers), ..selection.trawl()? };
-            let mut command = trawl.check(case, dir.path(), random.choice(&options.memory).copied())?;
+            let memory = bench.memory.or(random.choice(SMALL_BUDGETS));
+            let trawl = Trawl { workers: random.usize(1..=2 * bench.workers), memory, ..bench.trawl()? };
+            let mut command = trawl.check(case, dir.path())?;
             let mut stdout = tempfile::NamedTempFile::new()?;
             command.args(["--checkpoint-every", "1s"]).stderr(Stdio::null());
             let mut child = command.stdout(stdout.as_file_mut().try_clone()?).spawn()?;
@@ -71,15 +70,9 @@ pub fn kill(options: &KillOptions) -> Result<()> {
 
 #[derive(Args)]
 pub struct DamageOptions {
-    #[command(flatten)]
-    selection: Selection,
-    #[arg(long, default_value = "64MiB")]
-    memory: ByteSize,
     /// When to stop the run that is then damaged
     #[arg(long, default_value = "3s")]
     stop_after: String,
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,26 +82,25 @@ enum Harm {
     Delete,
 }
 
-pub fn damage(options: &DamageOptions) -> Result<()> {
-    let selection = &options.selection;
-    let trawl = selection.trawl()?;
-    let mut random = fastrand::Rng::with_seed(options.seed);
-    for case in &selection.cases()? {
-        let stopped = selection.scratch()?;
-        let mut command = trawl.check(case, stopped.path(), Some(options.memory))?;
+pub fn damage(bench: &Bench, options: &DamageOptions) -> Result<()> {
+    let trawl = spilling(bench)?;
+    let mut random = fastrand::Rng::with_seed(bench.seed);
+    for case in &bench.answered_cases(SPILLING_ROW)? {
+        let stopped = bench.scratch()?;
+        let mut command = trawl.check(case, stopped.path())?;
         command.args(["--checkpoint-every", "1s", "--max-time", &options.stop_after]);
         let verdict = measure::trawl(&mut command, stopped.path())?.answer.verdict;
         ensure!(verdict == "stopped", "{}: the run did not stop but ended with {verdict}", case.id);
         let files = files_under(stopped.path())?;
         for harm in [Harm::FlipBit, Harm::CutShort, Harm::Delete] {
             for file in &files {
-                let copy = selection.scratch()?;
+                let copy = bench.scratch()?;
                 copy_files(&files, stopped.path(), copy.path())?;
                 if !inflict(harm, &copy.path().join(file), &mut random)? {
                     continue;
                 }
                 let what = format!("{}: {harm:?} {}", case.id, file.display());
-                let mut resume = trawl.resume(copy.path(), Some(options.memory));
+                let mut resume = trawl.resume(copy.path());
                 let answer = measure::trawl(&mut resume, copy.path()).context(what.clone())?.answer;
                 if answer.verdict == "error" && !answer.error.is_empty() {
                     println!("{what}: {}", answer.error);
@@ -157,26 +149,20 @@ fn inflict(harm: Harm, path: &Path, random: &mut fastrand::Rng) -> Result<bool> 
 
 #[derive(Args)]
 pub struct FullDiskOptions {
-    /// --scratch must be on a small file system, such as the one that scripts/small-disk makes
-    #[command(flatten)]
-    selection: Selection,
-    #[arg(long, default_value = "64MiB")]
-    memory: ByteSize,
     /// How much of the file system is free for the first attempt; one trial for each
     #[arg(long, value_delimiter = ',', default_value = "0,1MiB,16MiB,48MiB")]
     room: Vec<ByteSize>,
 }
 
-pub fn full_disk(options: &FullDiskOptions) -> Result<()> {
-    let selection = &options.selection;
-    let trawl = selection.trawl()?;
-    for case in &selection.cases()? {
+pub fn full_disk(bench: &Bench, options: &FullDiskOptions) -> Result<()> {
+    let trawl = spilling(bench)?;
+    for case in &bench.answered_cases(SPILLING_ROW)? {
         for room in &options.room {
-            let scratch = selection.scratch()?;
+            let scratch = bench.scratch()?;
             let (dir, ballast) = (scratch.path().join("run"), scratch.path().join("ballast"));
             fill(&ballast, *room)?;
             let attempt = || {
-                let mut command = trawl.check(case, &dir, Some(options.memory))?;
+                let mut command = trawl.check(case, &dir)?;
                 measure::trawl(command.args(["--checkpoint-every", "1s"]), &dir).map(|run| run.answer)
             };
             let first = attempt()?;

@@ -3,31 +3,26 @@
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use bytesize::ByteSize;
 use clap::Args;
 use serde_json::Value;
 
-use crate::Selection;
+use crate::bench::{Bench, TIMED_ROWS};
 use crate::case::Case;
 use crate::measure;
 
 #[derive(Args)]
 pub struct Options {
-    #[command(flatten)]
-    selection: Selection,
-    #[arg(long)]
-    memory: Option<ByteSize>,
     /// When to take the forecast, as a share of the whole run's time
     #[arg(long, default_value_t = 0.5)]
     at: f64,
 }
 
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(bench: &Bench, options: &Options) -> Result<()> {
+    let (cases, mut held) = (bench.cases(TIMED_ROWS)?, 0);
     println!("| Model | Taken at | Earliest end | Likely end | Latest end | True end | Holds |");
     println!("|---|{}---|", "---:|".repeat(5));
-    let (cases, mut held) = (options.selection.cases()?, 0);
     for case in &cases {
-        let (end, status) = options.measure(case)?;
+        let (end, status) = options.measure(bench, case)?;
         let now = status["search_seconds"].as_f64().context("the run has no status")?;
         let ends = ["least_seconds", "seconds", "most_seconds"]
             .map(|key| Some(now + status["forecast"][key].as_f64()?));
@@ -46,21 +41,17 @@ pub fn run(options: &Options) -> Result<()> {
 
 impl Options {
     /// The seconds of a whole search, and the status of one that was stopped.
-    fn measure(&self, case: &Case) -> Result<(f64, Value)> {
-        let (trawl, whole, part) =
-            (self.selection.trawl()?, self.selection.scratch()?, self.selection.scratch()?);
+    fn measure(&self, bench: &Bench, case: &Case) -> Result<(f64, Value)> {
+        let (trawl, whole, part) = (bench.trawl()?, bench.scratch()?, bench.scratch()?);
         let status = |dir| -> Result<Value> {
             let output = Command::new(&trawl.program).args(["status", "--json"]).arg(dir).output()?;
             Ok(serde_json::from_slice(&output.stdout)?)
         };
-        let run = measure::trawl(&mut trawl.check(case, whole.path(), self.memory)?, whole.path())?;
+        let run = measure::trawl(&mut trawl.check(case, whole.path())?, whole.path())?;
         case.judge(&run.answer)?;
         let end = status(whole.path())?["search_seconds"].as_f64().context("the run has no status")?;
         let limit = format!("{:.0}ms", 1000.0 * self.at * run.seconds);
-        measure::trawl(
-            trawl.check(case, part.path(), self.memory)?.args(["--max-time", &limit]),
-            part.path(),
-        )?;
+        measure::trawl(trawl.check(case, part.path())?.args(["--max-time", &limit]), part.path())?;
         Ok((end, status(part.path())?))
     }
 }

@@ -1,34 +1,28 @@
 //! Times a scan of kept states for a new invariant against the search that kept them.
 
 use anyhow::{Result, ensure};
-use bytesize::ByteSize;
 use clap::Args;
 
-use crate::Selection;
+use crate::bench::{Bench, TIMED_ROWS};
 use crate::measure;
 
 #[derive(Args)]
 pub struct Options {
-    #[command(flatten)]
-    selection: Selection,
-    #[arg(long)]
-    memory: Option<ByteSize>,
     /// A new invariant; a fresh check must give the same verdict and as long a trace (repeatable)
     #[arg(long = "invariant", value_name = "EXPR", required = true)]
     invariants: Vec<String>,
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    let (selection, trawl) = (&options.selection, options.selection.trawl()?);
+pub fn run(bench: &Bench, options: &Options) -> Result<()> {
+    let (cases, trawl) = (bench.cases(TIMED_ROWS)?, bench.trawl()?);
     println!("| Model | Search | Search that keeps | Invariant | Verdict | Trace | Scan | Of the search |");
     println!("|---|---:|---:|---|---|---:|---:|---:|");
-    for case in &selection.cases()? {
-        let kept = selection.scratch()?;
-        let check =
-            |dir, more: &[&str]| measure::trawl(trawl.check(case, dir, options.memory)?.args(more), dir);
-        let fresh = selection.scratch()?;
+    for case in &cases {
+        let kept = bench.scratch()?;
+        let check = |dir, more: &[&str]| measure::trawl(trawl.check(case, dir)?.args(more), dir);
+        let fresh = bench.scratch()?;
         let (plain, keeping) = (check(fresh.path(), &[])?, check(kept.path(), &["--keep-states"])?);
-        case.judge(&keeping.answer)?;
+        case.answered_by(&plain.answer)?.judge(&keeping.answer)?;
         for invariant in &options.invariants {
             let more = ["--invariant", invariant];
             let (scan, search) = (check(kept.path(), &more)?, check(fresh.path(), &more)?.answer);

@@ -28,14 +28,16 @@ pub struct Measurement {
     pub traffic: Option<(u64, u64)>,
 }
 
+#[derive(Clone)]
 pub struct Trawl {
     pub program: PathBuf,
     pub workers: usize,
+    pub memory: Option<ByteSize>,
 }
 
 impl Trawl {
-    pub fn check(&self, case: &Case, dir: &Path, memory: Option<ByteSize>) -> Result<Command> {
-        let mut command = self.command("check", memory);
+    pub fn check(&self, case: &Case, dir: &Path) -> Result<Command> {
+        let mut command = self.command("check");
         command.arg(&case.module).arg("--config").arg(&case.config).arg("--dir").arg(dir);
         for flag in case.flags.split_whitespace() {
             match flag {
@@ -47,16 +49,16 @@ impl Trawl {
         Ok(command)
     }
 
-    pub fn resume(&self, dir: &Path, memory: Option<ByteSize>) -> Command {
-        let mut command = self.command("resume", memory);
+    pub fn resume(&self, dir: &Path) -> Command {
+        let mut command = self.command("resume");
         command.arg(dir);
         command
     }
 
-    fn command(&self, verb: &str, memory: Option<ByteSize>) -> Command {
+    fn command(&self, verb: &str) -> Command {
         let mut command = Command::new(&self.program);
         command.args([verb, "--json", "--workers", &self.workers.to_string()]);
-        if let Some(memory) = memory {
+        if let Some(memory) = self.memory {
             command.args(["--memory", &memory.as_u64().to_string()]);
         }
         command

@@ -6,17 +6,12 @@ use anyhow::{Result, ensure};
 use bytesize::ByteSize;
 use clap::Args;
 
-use crate::Selection;
+use crate::bench::{Bench, TIMED_ROWS};
 use crate::case::Case;
 use crate::measure::{self, Measurement, Trawl};
 
 #[derive(Args)]
 pub struct Options {
-    #[command(flatten)]
-    selection: Selection,
-    /// trawl's memory budget; a run that exceeds it fails
-    #[arg(long)]
-    memory: Option<ByteSize>,
     /// Keep each trawl run's files out of the file cache, and give the bytes read and written for a state
     #[arg(long)]
     uncached: bool,
@@ -43,8 +38,8 @@ struct Ratios {
     speedups: Vec<f64>,
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    let cases = options.selection.cases()?;
+pub fn run(bench: &Bench, options: &Options) -> Result<()> {
+    let cases = bench.cases(TIMED_ROWS)?;
     let mut header = vec!["Model", "States", "Time", "States/s", "Peak memory", "Peak disk", "Disk B/state"];
     if options.uncached {
         header.extend(["Read B/state", "Written B/state"]);
@@ -68,7 +63,7 @@ pub fn run(options: &Options) -> Result<()> {
     let mut ratios = Ratios::default();
     let mut failed = 0;
     for case in &cases {
-        match row(options, case, &mut ratios) {
+        match row(bench, options, case, &mut ratios) {
             Ok(cells) => println!("| {} | {} |", case.id, cells.join(" | ")),
             Err(error) => {
                 println!("| {} | failed |", case.id);
@@ -78,19 +73,24 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     ensure!(failed == 0, "{failed} of {} rows failed, so there is no mean", cases.len());
+    let unanswered: Vec<_> = cases.iter().filter(|case| !case.is_answered()).map(|case| &*case.id).collect();
+    if !unanswered.is_empty() {
+        println!("\nNo count was known beforehand for: {}", unanswered.join(", "));
+    }
     for (name, ratios) in [("slowdown", ratios.slowdowns), ("speed-up", ratios.speedups)] {
         if !ratios.is_empty() {
             let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp();
-            println!("\nGeometric mean of the {name}, {} workers: {mean:.2}", options.selection.workers);
+            println!("\nGeometric mean of the {name}, {} workers: {mean:.2}", bench.workers);
         }
     }
     Ok(())
 }
 
-fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String>> {
-    let selection = &options.selection;
-    let trawl = selection.trawl()?;
-    let ours = time_trawl(&trawl, options, case, options.memory)?;
+fn row(bench: &Bench, options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String>> {
+    let trawl = bench.trawl()?;
+    let ours = time_trawl(bench, options, &trawl, case)?;
+    let case = &case.answered_by(&ours.answer)?;
+    let time = |trawl: &Trawl| time_trawl(bench, options, trawl, case);
     let states = ours.answer.distinct as f64;
     let mut cells = vec![
         ours.answer.distinct.to_string(),
@@ -104,25 +104,25 @@ fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String
         cells.extend(traffic(&ours));
     }
     if options.baseline_memory.is_some() {
-        let baseline = time_trawl(&trawl, options, case, options.baseline_memory)?;
+        let baseline = time(&Trawl { memory: options.baseline_memory, ..trawl.clone() })?;
         let slowdown = ours.seconds / baseline.seconds;
         cells.extend([seconds(&baseline), format!("{slowdown:.2}")]);
         ratios.slowdowns.push(slowdown);
     }
     if let Some(workers) = options.baseline_workers {
-        let baseline = time_trawl(&Trawl { workers, ..selection.trawl()? }, options, case, options.memory)?;
+        let baseline = time(&Trawl { workers, ..trawl.clone() })?;
         let speedup = baseline.seconds / ours.seconds;
         cells.extend([seconds(&baseline), format!("{speedup:.2}")]);
         ratios.speedups.push(speedup);
     }
     if let Some(program) = &options.baseline_trawl {
-        let other = Trawl { program: program.canonicalize()?, workers: selection.workers };
+        let other = Trawl { program: program.canonicalize()?, ..trawl.clone() };
         let (mut best, mut others_best, mut others_traffic) = (ours.seconds, f64::INFINITY, None);
         for round in 0..options.rounds.get() {
             if round > 0 {
-                best = best.min(time_trawl(&trawl, options, case, options.memory)?.seconds);
+                best = best.min(time(&trawl)?.seconds);
             }
-            let run = time_trawl(&other, options, case, options.memory)?;
+            let run = time(&other)?;
             (others_best, others_traffic) = (others_best.min(run.seconds), Some(traffic(&run)));
         }
         cells.extend([
@@ -134,7 +134,7 @@ fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String
         ratios.speedups.push(others_best / best);
     }
     if let Some(java) = &options.tlc {
-        let tlc = measure::tlc(java, case, selection.scratch()?.path(), selection.workers)?;
+        let tlc = measure::tlc(java, case, bench.scratch()?.path(), bench.workers)?;
         case.judge(&tlc.answer).map_err(|error| error.context("TLC"))?;
         let speedup = tlc.seconds / ours.seconds;
         cells.extend([seconds(&tlc), size(tlc.peak_memory), size(tlc.peak_disk), format!("{speedup:.1}")]);
@@ -143,17 +143,12 @@ fn row(options: &Options, case: &Case, ratios: &mut Ratios) -> Result<Vec<String
     Ok(cells)
 }
 
-fn time_trawl(
-    trawl: &Trawl,
-    options: &Options,
-    case: &Case,
-    memory: Option<ByteSize>,
-) -> Result<Measurement> {
-    let dir = options.selection.scratch()?;
+fn time_trawl(bench: &Bench, options: &Options, trawl: &Trawl, case: &Case) -> Result<Measurement> {
+    let dir = bench.scratch()?;
     let measure = if options.uncached { measure::trawl_uncached } else { measure::trawl };
-    let run = measure(&mut trawl.check(case, dir.path(), memory)?, dir.path())?;
+    let run = measure(&mut trawl.check(case, dir.path())?, dir.path())?;
     case.judge(&run.answer)?;
-    if let Some(memory) = memory {
+    if let Some(memory) = trawl.memory {
         let peak = size(run.peak_memory);
         ensure!(run.peak_memory <= memory.as_u64(), "{}: used {peak} of a budget of {memory}", case.id);
     }
