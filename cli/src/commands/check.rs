@@ -105,8 +105,8 @@ impl Cluster {
         if index > 0 && resources.progress == ProgressStyle::Auto {
             resources.progress = ProgressStyle::None;
         }
-        let roster = Roster::read(hosts, index, secret, self.join_time)?;
-        Ok(Some(self.listen.iter().fold(roster, |roster, address| roster.listening_at(address))))
+        let listening = |roster| self.listen.iter().map(String::as_str).fold(roster, Roster::listening_at);
+        Ok(Roster::read(hosts, index, secret, self.join_time).map(listening).map(Some)?)
     }
 
     /// Hosts may share a file system.
