@@ -138,6 +138,13 @@ fn init_leaves_holes_that_check_names() {
 }
 
 #[test]
+fn a_configuration_in_place_of_the_spec_is_named_as_one() {
+    let project = Project::counting(PASSES);
+    project.trawl("check Count.cfg", 2).says("add --config Count.cfg");
+    project.trawl("check Count.tla", 0).prints(&["Checked only that each step can be evaluated, by"]);
+}
+
+#[test]
 fn eval_works_with_and_without_a_spec() {
     let project = Project::counting(PASSES);
     assert_eq!(project.trawl("eval 'S == {2, 1}' 'Cardinality(SUBSET S)'", 0).stdout, "{1, 2}\n4\n");

@@ -20,6 +20,7 @@ use trawl_checker::{Options, Problem, Request, Result, Saved, Variation};
 
 use crate::args::{Additions, Model, Modules, ProgressStyle, ResourceArgs};
 use crate::show::progress::Display;
+use crate::show::shell_word;
 
 impl Modules {
     pub fn request(&self, spec: &Path) -> Request {
@@ -51,6 +52,10 @@ impl Model {
 impl Additions {
     /// The request for a search. Without a configuration, the flags alone may say what to check.
     pub fn request(&self, model: &Model, spec: &Path) -> Result<Request> {
+        if spec.extension().is_some_and(|extension| extension == "cfg") {
+            let help = format!("name its spec, and add --config {}", shell_word(spec));
+            return Err(Problem::usage(format!("{} is a configuration", spec.display())).with_help(help));
+        }
         let mut request = model.request(spec);
         self.add_to(&mut request.variation)?;
         let names_behaviour = self.specification.is_some() || self.init.is_some() || self.next.is_some();

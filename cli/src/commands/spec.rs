@@ -22,7 +22,7 @@ pub fn init(init: Init, json: bool) -> Result<u8> {
     })?;
     if json {
         json::print(
-            &json!({"ok": true, "config": path.to_string_lossy(), "holes": draft.holes, "choices": draft.choices}),
+            &json!({"ok": true, "config": path.to_string_lossy(), "holes": draft.holes, "choices": draft.choices, "candidates": draft.candidates}),
         );
         return Ok(0);
     }
@@ -41,6 +41,9 @@ pub fn init(init: Init, json: bool) -> Result<u8> {
     }
     if !draft.holes.is_empty() {
         show::line(format_args!("Replace ??? with a value for: {}.", draft.holes.join(", ")));
+    }
+    if !draft.candidates.is_empty() {
+        show::line(format_args!("Uncomment what is to be checked, of: {}.", draft.candidates.join(", ")));
     }
     let config = init.config.map(|path| format!(" --config {}", shell_word(&path))).unwrap_or_default();
     show::line(format_args!("Then: trawl check {}{config}", shell_word(&request.spec)));

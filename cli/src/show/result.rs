@@ -217,17 +217,19 @@ pub fn scope(report: &Report) -> Option<String> {
         (Claim::Invariant, "invariant", "invariants"),
         (Claim::Property, "property", "properties"),
         (Claim::Postcondition, "postcondition", "postconditions"),
-        (Claim::Deadlock, "deadlock check", "deadlock checks"),
     ];
     let parts = kinds.into_iter().filter_map(|(kind, one, many)| {
         let number = report.checked.iter().filter(|each| each.kind == kind).count();
         (number > 0).then(|| format!("{number} {}", if number == 1 { one } else { many }))
     });
-    let parts = Some(parts.collect::<Vec<_>>().join(", ")).filter(|parts| !parts.is_empty());
-    Some(format!(
-        "Checked {} by {evidence}.",
-        parts.as_deref().unwrap_or("only that each step can be evaluated,")
-    ))
+    let deadlock = report.checked.iter().find(|each| each.kind == Claim::Deadlock);
+    let parts: Vec<_> = parts.chain(deadlock.map(|_| "the absence of deadlock".into())).collect();
+    let claims = match &parts[..] {
+        [] => "only that each step can be evaluated,".into(),
+        [only] => only.clone(),
+        [others @ .., last] => format!("{} and {last}", others.join(", ")),
+    };
+    Some(format!("Checked {claims} by {evidence}."))
 }
 
 /// How a run ended that found nothing wrong.

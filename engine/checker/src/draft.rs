@@ -20,6 +20,8 @@ pub struct Draft {
     pub holes: Vec<String>,
     /// Where another definition might have been meant.
     pub choices: Vec<Choice>,
+    /// The invariants and properties that it lists only as comments.
+    pub candidates: Vec<String>,
 }
 
 /// A definition that a [`Draft`] names by a guess.
@@ -122,15 +124,18 @@ fn draft(spec: &Parsed) -> Draft {
     let customary =
         |name: &str| ["TypeOK", "TypeOk", "Inv", "Safe", "Correct"].iter().any(|word| name.contains(word));
     line(format_args!(""));
+    let mut candidates = Vec::new();
     for name in of_level(spec, Level::State).filter(|name| !name.contains("Init")) {
         if !["vars", "Vars"].iter().any(|word| name.ends_with(word)) {
             line(format_args!("{}INVARIANT {name}", if customary(name) { "" } else { "\\* " }));
+            candidates.extend((!customary(name)).then(|| name.clone()));
         }
     }
     let is_chosen = |name: &&String| choices.iter().any(|choice| choice.chosen.as_ref() == Some(*name));
     for name in of_level(spec, Level::Temporal).filter(|name| !is_chosen(name)) {
         line(format_args!("\\* PROPERTY {name}"));
+        candidates.push(name.clone());
     }
     choices.retain(|choice| choice.chosen.is_none() || !choice.others.is_empty());
-    Draft { text: format!("{}\n", text.trim_end()), holes, choices }
+    Draft { text: format!("{}\n", text.trim_end()), holes, choices, candidates }
 }
