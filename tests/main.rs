@@ -17,6 +17,7 @@ mod kept;
 mod library;
 mod limits;
 mod lsp;
+mod manual;
 mod modules;
 mod packed;
 mod page;
