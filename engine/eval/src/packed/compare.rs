@@ -22,6 +22,11 @@ fn mask(a: &[u32], b: &[u32]) -> u64 {
         // SAFETY: the processor has AVX2.
         return unsafe { avx2_mask(a, b) };
     }
+    #[cfg(target_arch = "aarch64")]
+    if std::arch::is_aarch64_feature_detected!("neon") {
+        // SAFETY: the processor has NEON.
+        return unsafe { neon_mask(a, b) };
+    }
     portable_mask(a, b)
 }
 
@@ -43,6 +48,26 @@ fn avx2_mask(a: &[u32], b: &[u32]) -> u64 {
         let (a, b) =
             unsafe { (_mm256_loadu_si256(a.as_ptr().cast()), _mm256_loadu_si256(b.as_ptr().cast())) };
         mask << 8 | u64::from(!_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(a, b))) as u8)
+    })
+}
+
+/// NEON has no instruction that gathers a bit from each lane, so each lane keeps its own bit and they are summed.
+#[cfg(target_arch = "aarch64")]
+#[target_feature(enable = "neon")]
+#[inline]
+fn neon_mask(a: &[u32], b: &[u32]) -> u64 {
+    use std::arch::aarch64::{
+        vaddvq_u16, vbicq_u16, vceqq_u32, vcombine_u16, vld1q_u16, vld1q_u32_x2, vmovn_u32,
+    };
+
+    let ((a, last_a), (b, last_b)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    a.iter().zip(b).rfold(portable_mask(last_a, last_b), |mask, (a, b)| {
+        const BITS: [u16; 8] = [1, 2, 4, 8, 16, 32, 64, 128];
+        // SAFETY: each array has the eight lanes that its load reads.
+        let (a, b, bits) =
+            unsafe { (vld1q_u32_x2(a.as_ptr()), vld1q_u32_x2(b.as_ptr()), vld1q_u16(BITS.as_ptr())) };
+        let equal = vcombine_u16(vmovn_u32(vceqq_u32(a.0, b.0)), vmovn_u32(vceqq_u32(a.1, b.1)));
+        mask << 8 | u64::from(vaddvq_u16(vbicq_u16(bits, equal)))
     })
 }
 
