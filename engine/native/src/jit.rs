@@ -86,9 +86,9 @@ fn compile_with(
     let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags))?;
     let tables = code.module.nodes().len() * (size_of::<Island>() + size_of::<u32>());
     let memory = budget.reserve("Compiling the model", COMPILER_BYTES + tables)?;
-    // A call between two functions is a 32-bit displacement, so all lie in one range of addresses. Calls into
+    // A call between two functions reaches 128 MiB on Arm, so all lie in one range of addresses. Calls into
     // the runtime go by its whole address, and reach any distance.
-    let range = ArenaMemoryProvider::new_with_size((budget.limit() / 4).clamp(8 << 20, 256 << 20) as usize)?;
+    let range = ArenaMemoryProvider::new_with_size((budget.limit() / 4).clamp(8 << 20, 128 << 20) as usize)?;
     let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
     builder.memory_provider(Box::new(range));
     let (actions, predicates, islands) = Default::default();

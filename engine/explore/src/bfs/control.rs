@@ -1,6 +1,6 @@
 //! The flags by which threads pause and end a search.
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
@@ -81,7 +81,8 @@ impl Control {
 
     pub fn ask_for_checkpoint(&self) {
         self.checkpoint_due.store(true, SeqCst);
-        self.epoch.fetch_add(1, Relaxed);
+        // Whoever sees the new epoch must find the checkpoint due.
+        self.epoch.fetch_add(1, Release);
         self.pause();
     }
 
@@ -95,6 +96,6 @@ impl Control {
     }
 
     pub fn epoch(&self) -> u64 {
-        self.epoch.load(Relaxed)
+        self.epoch.load(Acquire)
     }
 }
