@@ -29,6 +29,7 @@ fn a_state_too_deep_to_load_is_not_called_foreign() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS refuses so low a limit on address space")]
 fn workers_fit_a_limit_on_address_space() {
     let project =
         project("Init == x \\in 1..50\nNext == x' = -x\nInv == Cardinality({<<i, x>> : i \\in 1..9000}) > 0");

@@ -208,6 +208,7 @@ fn a_constant_that_reads_the_clock_does_not_refuse_the_run() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS refuses so low a limit on address space")]
 fn the_budget_fits_a_limit_on_address_space() {
     let project = with_module("VARIABLE x  Init == x = 0  Next == x' = 1 - x", "INIT Init NEXT Next");
     for (option, memory) in [("-v", ""), ("-d", ""), ("-v", "--memory 2GiB")] {

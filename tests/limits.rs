@@ -75,6 +75,7 @@ fn files_fit_a_limit_on_their_size_or_it_is_named() {
 }
 
 #[test]
+#[cfg_attr(target_os = "macos", ignore = "macOS refuses so low a limit on address space")]
 fn a_limit_on_address_space_is_named_until_the_run_fits() {
     let project = stopped_halfway();
     for mib in (200..4000).step_by(50) {

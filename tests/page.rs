@@ -1,8 +1,14 @@
-//! The HTML report, in headless Chromium. `CHROMIUM` names the browser if it is not `chromium`.
+//! The HTML report, in headless Chromium. `CHROMIUM` names the browser if it is not [`BROWSER`].
 
 use serde_json::{Value, json};
 
 use crate::support::{FAILS, PASSES, Project};
+
+const BROWSER: &str = if cfg!(target_os = "macos") {
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+} else {
+    "chromium"
+};
 
 /// Opens the latest run's report, runs the body of an async function in it, and returns its result.
 fn browse(project: &Project, script: &str) -> Value {
@@ -28,7 +34,7 @@ fn browse_page(project: &Project, width: u32, script: &str) -> Value {
     arguments.extend(["--disable-background-networking", "--disable-component-update", &profile]);
     arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
     arguments.extend(["--virtual-time-budget=20000", "--dump-dom", "driven.html"]);
-    let browser = std::env::var("CHROMIUM").unwrap_or("chromium".into());
+    let browser = std::env::var("CHROMIUM").unwrap_or(BROWSER.into());
     let output = project
         .command(browser, &arguments)
         .output()

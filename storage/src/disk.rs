@@ -76,6 +76,12 @@ pub struct Space {
     pub total: u64,
 }
 
+/// Makes a file or a directory durable. On macOS this is the `fsync` of `macos.rs`, since `sync_all` fails on
+/// network file systems there.
+pub fn sync_file(file: &fs::File) -> io::Result<()> {
+    Ok(rustix::io::retry_on_intr(|| rustix::fs::fsync(file))?)
+}
+
 pub(crate) struct RealDisk {
     path: PathBuf,
     lease: Option<Lease>,
@@ -97,7 +103,7 @@ impl RealDisk {
             if parent.metadata()?.dev() != device {
                 break;
             }
-            parent.sync_all()?;
+            sync_file(&parent)?;
         }
         Ok(())
     }
@@ -138,9 +144,18 @@ impl Disk for RealDisk {
             self.sync_path()?;
             self.path_is_durable.store(true, Relaxed);
         }
-        self.directory.sync_all()
+        sync_file(&self.directory)
     }
 
+    /// The `fstatvfs` of macOS counts blocks in 32 bits.
+    #[cfg(target_os = "macos")]
+    fn space(&self) -> io::Result<Space> {
+        let stats = rustix::fs::fstatfs(&self.directory)?;
+        let block = u64::from(stats.f_bsize);
+        Ok(Space { free: stats.f_bavail * block, total: stats.f_blocks * block })
+    }
+
+    #[cfg(not(target_os = "macos"))]
     fn space(&self) -> io::Result<Space> {
         let stats = rustix::fs::fstatvfs(&self.directory)?;
         Ok(Space { free: stats.f_bavail * stats.f_frsize, total: stats.f_blocks * stats.f_frsize })
@@ -173,6 +188,6 @@ impl File for fs::File {
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.sync_data()
+        if cfg!(target_os = "macos") { sync_file(self) } else { self.sync_data() }
     }
 }

@@ -39,6 +39,9 @@ impl Owner {
     fn this_process(dir: &Path) -> io::Result<Self> {
         let mut host = hostname::get()?.to_string_lossy().into_owned();
         host.retain(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+        #[cfg(target_os = "macos")]
+        let boot = crate::macos::boot_id();
+        #[cfg(not(target_os = "macos"))]
         let boot = fs::read("/proc/sys/kernel/random/boot_id").ok();
         let machine = format!("{:?}", (&host, boot, fs::read_link("/proc/self/ns/pid").ok()));
         let (pid, machine) = (std::process::id() as i32, format!("{:016x}", xxh3_64(machine.as_bytes())));

@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut, Range};
 use std::sync::atomic::AtomicU64;
 use std::{fs, io, slice};
 
-use memmap2::{Mmap, MmapMut, MmapOptions, UncheckedAdvice};
+use memmap2::{Mmap, MmapMut, MmapOptions};
 
 use crate::{Error, Result, hints};
 
@@ -45,8 +45,9 @@ impl<T: Plain> Zeroed<T> {
     }
 
     /// Cuts the array into stripes, each of which gives its pages back when it is dropped.
-    /// A stripe's size in bytes must be a multiple of the page size.
+    /// A stripe's size in bytes must be a multiple of 64 KiB, the largest page size on Arm.
     pub(crate) fn drain_stripes(&mut self, items: usize) -> impl Iterator<Item = Stripe<'_, T>> + Send {
+        assert!((items * size_of::<T>()).is_multiple_of(64 << 10), "stripes must not share a page");
         let array = &*self;
         (0..array.len).step_by(items).map(move |at| Stripe { array, range: at..array.len.min(at + items) })
     }
@@ -83,10 +84,10 @@ impl<T: Plain> Stripe<'_, T> {
 
 impl<T: Plain> Drop for Stripe<'_, T> {
     fn drop(&mut self) {
-        let (at, bytes) = (self.range.start * size_of::<T>(), self.range.len() * size_of::<T>());
+        let items = self.items().as_ptr_range();
         // SAFETY: stripes are disjoint whole pages of an exclusively borrowed array, so nothing refers
         // to these items, and zeroes are valid for them. If it fails, the pages go with the array.
-        let _ = unsafe { self.array.map.unchecked_advise_range(UncheckedAdvice::DontNeed, at, bytes) };
+        unsafe { trawl_budget::discard_pages(items.start as usize..items.end as usize) };
     }
 }
 

@@ -18,7 +18,9 @@ const TRIED: &str = "TRAWL_JAVA_TRIED";
 pub fn hand_over(words: &[String], what: &str) -> String {
     let refusal = format!("trawl does not implement {what}");
     let mut tried = Vec::from_iter(env::var_os(TRIED).iter().flat_map(env::split_paths));
-    let (own, real_path) = (env::current_exe().ok(), |path: &PathBuf| fs::canonicalize(path).ok());
+    let real_path = |path: &PathBuf| fs::canonicalize(path).ok();
+    // On macOS this is the link by which trawl was started.
+    let own = env::current_exe().ok().as_ref().and_then(real_path);
     let is_other = |java: &PathBuf| java.is_file() && !tried.contains(java) && real_path(java) != own;
     let Some(java) = candidates().into_iter().find(is_other) else {
         return format!("{refusal}, and finds no Java to hand it to in {NAMED}, JAVA_HOME or PATH");

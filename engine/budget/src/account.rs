@@ -5,13 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::ThreadId;
 
-use crate::allocator::return_large_blocks;
 use crate::error::Shortage;
-
-/// The resident bytes of this process.
-pub fn resident() -> u64 {
-    memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem as u64)
-}
+use crate::system::{resident, return_large_blocks};
 
 /// The memory that a process may have resident, and who holds it.
 #[derive(Debug)]

@@ -10,14 +10,15 @@
 #![warn(missing_docs)]
 
 mod account;
-mod allocator;
 mod error;
 mod loan;
 mod reclaimable;
 mod reservation;
+mod system;
 
-pub use account::{Budget, resident};
+pub use account::Budget;
 pub use error::{Denied, Shortage};
 pub use loan::{Blocked, Loan};
 pub use reclaimable::Reclaimable;
 pub use reservation::Reservation;
+pub use system::{discard_pages, resident};

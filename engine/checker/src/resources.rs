@@ -83,7 +83,8 @@ fn memory_limits() -> Vec<Limit> {
         Limit {
             name: "the machine's memory".into(),
             bytes: system.total_memory(),
-            free: system.available_memory(),
+            // On macOS, what is called available includes the pages that other programs are using.
+            free: system.total_memory().saturating_sub(system.used_memory()),
         }
     });
     machine.into_iter().chain(cgroup_limits(Path::new("/"))).collect()

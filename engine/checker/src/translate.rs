@@ -101,7 +101,7 @@ fn replace(path: &Path, text: &str) -> Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(target.with_file_name(""))?;
         file.write_all(text.as_bytes())?;
         file.as_file().set_permissions(permissions)?;
-        file.as_file().sync_all()?;
+        trawl_storage::sync_file(file.as_file())?;
         file.persist(target)?;
         Ok(())
     };

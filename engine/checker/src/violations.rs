@@ -83,7 +83,7 @@ impl<'a> ViolationLog<'a> {
             let Some(file) = &mut state.file else { return Ok(()) };
             let length = file.seek(io::SeekFrom::End(0))?;
             if length > state.length {
-                file.get_ref().sync_data()?;
+                trawl_storage::sync_file(file.get_ref())?;
             }
             state.length = length;
             Ok(())

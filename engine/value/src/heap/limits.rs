@@ -70,7 +70,7 @@ impl Limits {
         let end = (self.stack_top.min(stack_pointer()) - STACK_STEP) / PAGES * PAGES;
         if start < end {
             // SAFETY: this thread has had frames all over the range, and now has none within a step of it.
-            unsafe { libc::madvise(start as *mut libc::c_void, end - start, libc::MADV_DONTNEED) };
+            unsafe { trawl_budget::discard_pages(start..end) };
         }
         (self.stack_limit, self.stack_seen, self.list_limit) =
             (self.stack_top - STACK_STEP, self.stack_top, FREE_LIST);
