@@ -13,6 +13,7 @@ use clap::Args;
 use walkdir::WalkDir;
 
 use crate::bench::{Bench, SPILLING_ROW};
+use crate::case::Case;
 use crate::measure::{self, Trawl};
 
 /// A ballast larger than this means that the file system is not a small one made for the test.
@@ -70,9 +71,9 @@ pub fn kill(bench: &Bench, options: &KillOptions) -> Result<()> {
 
 #[derive(Args)]
 pub struct DamageOptions {
-    /// When to stop the run that is then damaged
-    #[arg(long, default_value = "3s")]
-    stop_after: String,
+    /// When to stop the run that is then damaged [default: half of the time of a whole run]
+    #[arg(long, value_name = "TIME")]
+    stop_after: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -86,9 +87,10 @@ pub fn damage(bench: &Bench, options: &DamageOptions) -> Result<()> {
     let trawl = spilling(bench)?;
     let mut random = fastrand::Rng::with_seed(bench.seed);
     for case in &bench.answered_cases(SPILLING_ROW)? {
+        let stop_after = options.stop_after.clone().map_or_else(|| half_time(bench, &trawl, case), Ok)?;
         let stopped = bench.scratch()?;
         let mut command = trawl.check(case, stopped.path())?;
-        command.args(["--checkpoint-every", "1s", "--max-time", &options.stop_after]);
+        command.args(["--checkpoint-every", "1s", "--max-time", &stop_after]);
         let verdict = measure::trawl(&mut command, stopped.path())?.answer.verdict;
         ensure!(verdict == "stopped", "{}: the run did not stop but ended with {verdict}", case.id);
         let files = files_under(stopped.path())?;
@@ -112,6 +114,13 @@ pub fn damage(bench: &Bench, options: &DamageOptions) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn half_time(bench: &Bench, trawl: &Trawl, case: &Case) -> Result<String> {
+    let dir = bench.scratch()?;
+    let run = measure::trawl(&mut trawl.check(case, dir.path())?, dir.path())?;
+    case.judge(&run.answer)?;
+    Ok(format!("{:.0}ms", 500.0 * run.seconds))
 }
 
 fn files_under(root: &Path) -> Result<Vec<PathBuf>> {
