@@ -190,7 +190,8 @@ fn fill(path: &Path) -> Result<()> {
 }
 
 fn watch_fill(failing: Range<u64>, images: bool) -> (TempDir, Watch, Result<()>) {
-    let scratch = TempDir::new().unwrap();
+    // In memory, since the cases make thousands of files and the disk's journal would set the pace.
+    let scratch = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
     let [root, shadow] = ["run", "shadow"].map(|name| scratch.path().canonicalize().unwrap().join(name));
     fs::create_dir(&shadow).unwrap();
     let (changes, database_changes, last_path, synced_bytes, synced_names, committed) = Default::default();
