@@ -8,6 +8,7 @@ use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::formats::format_1;
 use crate::support::{FAILS, Finished, PASSES, Project, TRAWL};
 
 fn write_secret(project: &Project, name: &str, text: &str) {
@@ -146,6 +147,26 @@ fn a_run_that_began_on_one_host_is_dealt_out() {
         assert_eq!(json["trace"].as_array().unwrap().len(), 151);
     }
     project.trawl("deal new0 new1 new2 --to again", 2).says("has finished");
+}
+
+/// The first release logged lineage in place of links, and stopped with whole states in its inboxes.
+#[test]
+fn a_cluster_of_format_1_goes_on_with_or_without_dealing() {
+    for (run, status) in [("passing", 0), ("violating", 12)] {
+        let project = format_1();
+        project.trawl(&format!("deal {run}-host0 {run}-host1 --to new0 new1 new2"), 0);
+        project.trawl("deal new0 new1 new2 --to one", 0);
+        let mut runs = run_all(&project, 2, &format!("resume {run}-host% --json"), status);
+        runs.extend(run_all(&project, 3, "resume new% --json", status));
+        runs.push(project.trawl("resume one --json", status));
+        for json in runs.iter().map(Finished::json) {
+            assert!(json["resumed_at"].as_u64() > Some(100));
+            match status {
+                0 => assert_eq!((json["distinct"].as_u64(), json["depth"].as_u64()), (Some(2640), Some(40))),
+                _ => assert_eq!(json["trace"].as_array().unwrap().len(), 22),
+            }
+        }
+    }
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-fn format_1() -> Project {
+pub fn format_1() -> Project {
     let project = Project::new();
     copy(&repository().join("tests/fixtures/format-1"), &project.path(""));
     project

@@ -139,6 +139,27 @@ impl Log {
         lock(&self.inner).end
     }
 
+    /// Has the next block start at a later offset. Nothing can be read in the gap.
+    pub fn skip_to(&self, offset: u64) {
+        let mut inner = lock(&self.inner);
+        assert!(offset >= inner.end.offset, "a log is only appended to");
+        inner.seal();
+        inner.end.offset = offset;
+    }
+
+    /// The offsets that each of its files holds.
+    pub fn spans(&self) -> Vec<Range<u64>> {
+        lock(&self.inner).segments.iter().map(|segment| segment.start..segment.end).collect()
+    }
+
+    /// Whether it has the byte at this offset.
+    pub fn holds(&self, offset: u64) -> bool {
+        let inner = lock(&self.inner);
+        inner.segment_at(offset).is_some()
+            || inner.held.iter().any(|(at, buffer)| (*at..*at + buffer.len() as u64).contains(&offset))
+            || (inner.tail_start()..inner.end.offset).contains(&offset)
+    }
+
     /// Adds a block that counts for `items`, and says where it starts.
     pub fn append(&self, bytes: &[u8], items: u32) -> Result<Position> {
         let len = u32::try_from(bytes.len()).map_err(|_| {

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use crate::format::{self, Bits, PendingChunk, Selection, Ticket};
 use crate::log::{Block, Log, Reader};
 use crate::{Key, Result, Seen, varint};
 
@@ -14,6 +15,12 @@ pub struct StateRef {
     pub chunk: u64,
     /// The index in the chunk.
     pub index: u32,
+}
+
+impl StateRef {
+    /// Each host of a cluster writes its links in a range of offsets of this size, so a name means the same on all.
+    /// A search without other hosts has the first.
+    pub const REGION: u64 = 1 << 46;
 }
 
 /// How a state was reached.
@@ -29,6 +36,7 @@ pub struct Link {
 /// The keys and links of a chunk that is being filled. Its states are all initial, or none is.
 #[derive(Default)]
 pub struct ChunkBuilder {
+    count: u32,
     keys: Vec<u8>,
     actions: Vec<u32>,
     links: Vec<u8>,
@@ -43,14 +51,22 @@ pub struct ChunkBuilder {
 /// In a link's two low bits, in place of the parent's distance from the one before: it is spelled out.
 const FAR: u64 = 3;
 
+/// In a block of the queue, in place of its first candidate's number: a [`Selection`] follows, after its length.
+const SELECTED: u64 = u64::MAX;
+
 impl ChunkBuilder {
     /// How many states it has.
     #[inline]
     pub fn states(&self) -> u32 {
-        self.actions.len() as u32
+        self.count
     }
 
-    /// The action that found each state.
+    /// Whether its states have parents.
+    pub fn has_links(&self) -> bool {
+        !self.links.is_empty()
+    }
+
+    /// The action that found each state whose key it has.
     pub fn actions(&self) -> &[u32] {
         &self.actions
     }
@@ -74,11 +90,30 @@ impl ChunkBuilder {
         Ok(())
     }
 
+    /// Logs the keys and forgets them. If they are candidates, it returns the number of the first.
+    pub fn log_keys(&mut self, seen: &Seen) -> Result<Option<u64>> {
+        if self.actions.is_empty() {
+            return Ok(None);
+        }
+        let candidates = seen.log(&self.keys, &self.actions)?;
+        candidates.inspect(|_| seen.expect_new(self.actions.len() as u32));
+        self.keys.clear();
+        self.actions.clear();
+        Ok(candidates)
+    }
+
     /// Adds a state. `from` is its parent and the name of the step, unless it is initial.
     #[inline]
     pub fn push(&mut self, key: Key, action: u32, from: Option<(StateRef, u32)>) {
         self.keys.extend_from_slice(&key.to_bytes());
         self.actions.push(action);
+        self.push_link(from);
+    }
+
+    /// Adds a state whose key another host is to log.
+    #[inline]
+    pub fn push_link(&mut self, from: Option<(StateRef, u32)>) {
+        self.count += 1;
         let Some((parent, step)) = from else { return };
         let before = self.parent.replace(parent).filter(|before| before.chunk == parent.chunk);
         let distance =
@@ -110,6 +145,25 @@ pub struct Chunk<'a> {
     pub links: u64,
     /// The model's bytes.
     pub states: &'a [u8],
+    /// How many states those are.
+    pub count: u32,
+    /// Other hosts have yet to say whether these states are new.
+    pub tickets: Vec<Ticket>,
+}
+
+impl Chunk<'_> {
+    /// A copy, in which only those of the `live` states count that are in `part`.
+    pub fn part(&self, live: &[u32], part: Range<u32>) -> PendingChunk {
+        let live = Bits::new(self.count, live.iter().copied().filter(|state| part.contains(state)));
+        let selection = Selection { live, tickets: self.tickets.clone() };
+        PendingChunk {
+            level: self.label.level,
+            links: self.links,
+            states: self.states.to_vec(),
+            selection,
+            open: Vec::new(),
+        }
+    }
 }
 
 /// What a block of the queue says before its states.
@@ -131,7 +185,7 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// The log of chunks. A block counts as many items as it has states.
+    /// The log of chunks. A block counts as many items as it has states, but see [`Self::push_selected`].
     pub fn chunks(&self) -> &Log {
         &self.chunks
     }
@@ -153,16 +207,9 @@ impl Queue {
         head: u64,
     ) -> Result<u64> {
         let count = builder.states();
-        let candidates = seen.log(&builder.keys, &builder.actions)?;
-        candidates.inspect(|_| seen.expect_new(count));
+        let candidates = builder.log_keys(seen)?;
+        let links = self.push_links(builder, keep.then_some(states))?;
         let block = &mut builder.block;
-        block.clear();
-        varint::put(block, builder.links.len() as u64);
-        block.extend_from_slice(&builder.links);
-        if keep {
-            pack(block, states, true);
-        }
-        let links = self.links.append(block, count)?.offset;
         block.clear();
         for number in
             [label.level, label.below.0, label.below.1.into(), links, candidates.map_or(0, |at| at + 1)]
@@ -173,33 +220,58 @@ impl Queue {
         pack(block, states, compress);
         let in_vain = compress && block.len() > states.len() - states.len() / 8;
         builder.incompressible = if in_vain { 15 } else { builder.incompressible.saturating_sub(1) };
-        let offset = self.chunks.append(block, count)?.offset;
-        builder.keys.clear();
-        builder.actions.clear();
-        builder.links.clear();
-        builder.parent = None;
-        Ok(offset)
+        Ok(self.chunks.append(block, count)?.offset)
     }
 
-    /// Queues states whose keys the seen set has already, and that have no links.
-    pub fn push_known(&self, states: &[u8], count: u32, level: u64) -> Result<()> {
-        let mut block = Vec::new();
-        [level, 0, 0, 0, 0].into_iter().for_each(|number| varint::put(&mut block, number));
-        pack(&mut block, states, true);
-        self.chunks.append(&block, count).map(drop)
+    /// Logs a chunk's links, with any states that are to stay with them, and returns their offset. It leaves only
+    /// the keys in the builder.
+    pub fn push_links(&self, builder: &mut ChunkBuilder, kept: Option<&[u8]>) -> Result<u64> {
+        let block = &mut builder.block;
+        block.clear();
+        varint::put(block, builder.links.len() as u64);
+        block.append(&mut builder.links);
+        kept.inspect(|states| pack(block, states, true));
+        builder.parent = None;
+        Ok(self.links.append(block, std::mem::take(&mut builder.count))?.offset)
+    }
+
+    /// Gives a chunk's states links that have no parents, and keeps the states with them.
+    pub fn anchor(&self, chunk: &mut Chunk<'_>) -> Result<()> {
+        let mut builder = ChunkBuilder { count: chunk.count, ..ChunkBuilder::default() };
+        chunk.links = self.push_links(&mut builder, Some(chunk.states))?;
+        Ok(())
+    }
+
+    /// Queues a chunk whose keys their owners have logged, and returns its offset. If it `is_due`, it is of the
+    /// level that is being expanded and lies among the chunks of the next, so its block counts no items.
+    pub fn push_selected(&self, chunk: &PendingChunk, is_due: bool, head: u64) -> Result<u64> {
+        let (mut block, selection) = (Vec::new(), format::encode(&chunk.selection));
+        for number in [chunk.level, 0, 0, chunk.links, SELECTED, selection.len() as u64] {
+            varint::put(&mut block, number);
+        }
+        block.extend(selection);
+        pack(&mut block, &chunk.states, self.chunks.end().offset - head >= self.compress_from);
+        Ok(self.chunks.append(&block, if is_due { 0 } else { chunk.selection.live.count() })?.offset)
     }
 
     /// Reads the start of a block of [`Self::chunks`].
     pub fn summary(&self, block: &Block) -> Result<ChunkSummary> {
-        self.split(block).map(|(summary, _)| summary)
+        self.split(block).map(|(summary, ..)| summary)
     }
 
-    fn split<'a>(&self, block: &'a Block) -> Result<(ChunkSummary, &'a [u8])> {
+    fn split<'a>(&self, block: &'a Block) -> Result<(ChunkSummary, Option<Selection>, &'a [u8])> {
         let mut bytes: &[u8] = block;
         let mut next = || varint::take(&mut bytes).ok_or_else(|| self.unreadable(block));
         let (label, links) = (ChunkLabel { level: next()?, below: (next()?, next()? as u32) }, next()?);
-        let candidates = next()?.checked_sub(1).map(|first| first..first + u64::from(block.items));
-        Ok((ChunkSummary { label, links, candidates }, bytes))
+        let first = next()?;
+        if first == SELECTED {
+            let len = next()? as usize;
+            let selection = bytes.split_off(..len).and_then(|stored| format::decode(stored).ok());
+            let selection = selection.ok_or_else(|| self.unreadable(block))?;
+            return Ok((ChunkSummary { label, links, candidates: None }, Some(selection), bytes));
+        }
+        let candidates = first.checked_sub(1).map(|first| first..first + u64::from(block.items));
+        Ok((ChunkSummary { label, links, candidates }, None, bytes))
     }
 
     fn unreadable(&self, block: &Block) -> crate::Error {
@@ -220,14 +292,24 @@ impl Queue {
         buffer: &'a mut Vec<u8>,
         live: &mut Vec<u32>,
     ) -> Result<Chunk<'a>> {
-        let (ChunkSummary { label, links, candidates }, bytes) = self.split(block)?;
+        let (ChunkSummary { label, links, candidates }, selection, bytes) = self.split(block)?;
         let states = unpack(bytes, buffer).ok_or_else(|| self.unreadable(block))?;
         live.clear();
+        if let Some(selection) = selection {
+            selection.live.indices().for_each(|state| live.push(state));
+            return Ok(Chunk {
+                label,
+                links,
+                states,
+                count: selection.live.count(),
+                tickets: selection.tickets,
+            });
+        }
         match candidates.filter(|numbers| !seen.is_ahead() || seen.is_settled(numbers.end)) {
             Some(numbers) => seen.survivors(numbers.start, block.items, live)?,
             None => live.extend(0..block.items),
         }
-        Ok(Chunk { label, links, states })
+        Ok(Chunk { label, links, states, count: block.items, tickets: Vec::new() })
     }
 
     /// The parent of each state of a chunk that is not initial.
@@ -276,7 +358,8 @@ fn decode_link(block: &[u8], state: StateRef) -> Option<Link> {
         return Some(Link { parent: None, step: 0, states });
     }
     let (parent, step) = decode_links(links).nth(state.index as usize)?;
-    (parent.chunk < state.chunk).then_some(Link { parent: Some(parent), step, states })
+    let is_elsewhere = parent.chunk / StateRef::REGION != state.chunk / StateRef::REGION;
+    (parent.chunk < state.chunk || is_elsewhere).then_some(Link { parent: Some(parent), step, states })
 }
 
 /// Appends 0 and the bytes, or their length and their LZ4 block.

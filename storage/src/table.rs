@@ -269,6 +269,24 @@ impl Table {
     }
 }
 
+/// A quick test that catches most duplicates, and never a key that is new.
+#[derive(Clone, Copy)]
+pub struct Recent<'a>(pub(crate) &'a Table);
+
+impl Recent<'_> {
+    /// Starts to load the memory that a lookup of the key reads.
+    #[inline(always)]
+    pub fn prefetch(self, key: Key) {
+        self.0.prefetch(key);
+    }
+
+    /// Whether it has the key.
+    #[inline(always)]
+    pub fn holds(self, key: Key) -> bool {
+        self.0.is_at_home(key)
+    }
+}
+
 /// A cache of keys, which any thread may use. It forgets, but never claims a key that it was not given.
 pub struct KeyCache(Table);
 
@@ -278,16 +296,10 @@ impl KeyCache {
         Table::new(bytes).map(Self)
     }
 
-    /// Starts to load the memory that a lookup of the key reads.
+    /// The keys that it has.
     #[inline(always)]
-    pub fn prefetch(&self, key: Key) {
-        self.0.prefetch(key);
-    }
-
-    /// Whether it has the key.
-    #[inline(always)]
-    pub fn holds(&self, key: Key) -> bool {
-        self.0.is_at_home(key)
+    pub fn recent(&self) -> Recent<'_> {
+        Recent(&self.0)
     }
 
     /// Adds a key, and says whether it was absent.

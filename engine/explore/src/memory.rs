@@ -42,11 +42,11 @@ pub(crate) struct MemoryPlan {
 /// What one of several hosts sets aside for traffic.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traffic {
-    /// The bytes to send in a round.
+    /// The bytes of pending chunks and of mail that a round may add.
     pub allowance: usize,
     /// For the keys that have been sent.
     pub cache: usize,
-    /// All of it: those two, the copies of a round's bytes on their way, and each connection's buffers.
+    /// All of it: those two, the rounds' bytes that wait for answers or are on their way, and each connection's buffers.
     memory: usize,
 }
 
@@ -58,6 +58,7 @@ impl Traffic {
         let allowance = (memory / 128).clamp(MIB / 4, 16 * MIB);
         // Most duplicates are young, and a larger cache costs more in misses of the processor than it saves.
         let cache = (memory / 8).min(32 * MIB).max(memory / 512);
+        let cache = std::env::var("KEEP_CACHE").map_or(cache, |k| k.parse::<usize>().unwrap() << 10);
         Self { allowance, cache, memory: 8 * allowance + cache + 5 * MIB * (hosts - 1) }
     }
 }
@@ -114,8 +115,9 @@ impl MemoryPlan {
         let may_run_ahead = !cannot_defer && hosts.is_none() && model.actions() <= MOST_TAGS;
         let runs_ahead = may_run_ahead && tuning.run_ahead.unwrap_or(tuning.defer.is_none());
         storage.defer = if cannot_defer { Some(false) } else { runs_ahead.then_some(true).or(tuning.defer) };
-        // Between two levels, a check of liveness needs the memory that settling takes.
-        storage.overlaps_levels = model.liveness().is_none();
+        // Between two levels, a check of liveness needs the memory that settling takes. Other hosts ask for a
+        // level's verdicts in any order.
+        storage.overlaps_levels = model.liveness().is_none() && hosts.is_none();
         (storage.candidates, storage.origin) = (tuning.candidates, tuning.origin);
         if let Some(states) = tuning.table_states {
             storage.limit_table(states);

@@ -85,6 +85,8 @@ pub struct Tuning {
     pub analysis_bytes: Option<usize>,
     /// How long a search runs before its first check of liveness.
     pub early_after: Option<Duration>,
+    /// The shortest round of a cluster. Hosts even out any work that takes a quarter as long.
+    pub round: Option<Duration>,
 }
 
 /// A search's callbacks. None is ever called by two threads at once.

@@ -7,7 +7,9 @@
 //! | Format | Change |
 //! |---|---|
 //! | 1 | The first release |
-//! | 2 | Adds [`Search::model_snapshot`] and kept states. Codes pages by Elias–Fano, and logs candidates in groups |
+//! | 2 | Adds [`Search::model_snapshot`], [`Search::pending`] and kept states. Codes pages by Elias–Fano, and logs candidates in groups |
+
+mod pending;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -16,6 +18,8 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
+
+pub use self::pending::{Bits, OpenKeys, PendingChunk, Selection, Ticket};
 
 /// The format that this release writes.
 pub const FORMAT: u32 = 2;
@@ -139,7 +143,7 @@ impl Manifest {
             return decode(&body);
         }
         // Format 2 adds fields at the end.
-        body.extend(encode(&(Vec::<u8>::new(), 0u64, Log::default())));
+        body.extend(encode(&(Vec::<u8>::new(), Vec::<PendingChunk>::new(), 0u64, Log::default())));
         decode(&body).map(|manifest: Self| Self { first_coded_run: manifest.next_id, ..manifest })
     }
 
@@ -225,6 +229,8 @@ pub struct Search {
     /// The model's own state, such as its registers. Empty in format 1.
     #[serde(with = "serde_bytes")]
     pub model_snapshot: Vec<u8>,
+    /// On a cluster: the chunks that have yet to be queued. Empty in format 1.
+    pub pending: Vec<PendingChunk>,
 }
 
 /// The kind of search that took a checkpoint.
@@ -356,13 +362,13 @@ pub struct GraphPosition {
 pub struct Shard {
     /// The same number in all hosts' parts of one checkpoint.
     pub checkpoint: u64,
-    /// Candidates that have arrived and have yet to be admitted.
+    /// Whole states that have arrived and have yet to be admitted.
     pub inbox: Vec<StateBatch>,
-    /// The offset of the last block in the lineage log.
+    /// The offset of the last block in the lineage log, which only a run that began in format 1 has.
     pub last_lineage: Option<u64>,
 }
 
-/// Candidates for one host.
+/// Whole states for one host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StateBatch {
     /// A chunk.

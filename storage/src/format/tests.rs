@@ -56,7 +56,15 @@ fn manifest() -> Manifest {
     });
     let inbox = vec![StateBatch { states: vec![111], notes: vec![112] }];
     let shard = Some(Shard { checkpoint: 110, inbox, last_lineage: Some(113) });
-    let search = Search { identity, stats, frontier, analysis, shard, model_snapshot: Vec::new() };
+    let search = Search {
+        identity,
+        stats,
+        frontier,
+        analysis,
+        shard,
+        model_snapshot: Vec::new(),
+        pending: Vec::new(),
+    };
     Manifest {
         next_id: 1,
         peak_bytes: 300,
@@ -88,8 +96,16 @@ fn format_1_migrates_whole() {
 
 #[test]
 fn format_2_has_these_bytes() {
-    let (mut manifest, bytes) =
-        (manifest(), [&FORMAT_1.concat()[..], &[2, 120, 255, 121, 122, 123, 0]].concat());
+    let pending = [1, 130, 129, 1, 131, 3, 1, 5, 1, 132, 133, 2, 134, 2, 1, 1, 137, 1, 138, 1, 139];
+    let bytes = [&FORMAT_1.concat()[..], &[2, 120, 255], &pending, &[121, 122, 123, 0]].concat();
+    let mut manifest = manifest();
+    manifest.search.pending.push(PendingChunk {
+        level: 130,
+        links: 129,
+        states: vec![131],
+        selection: Selection { live: Bits::new(3, [0, 2]), tickets: vec![Ticket::new(132, 133, [134, 136])] },
+        open: vec![OpenKeys { states: vec![137], keys: vec![138], actions: vec![139] }],
+    });
     manifest.search.model_snapshot = vec![120, 255];
     manifest.first_coded_run = 121;
     manifest.kept.end = Position { offset: 122, items: 123 };

@@ -33,7 +33,7 @@ impl Seen {
     }
 
     /// Lists each index below `count` for which the candidate numbered `first + index` proved new.
-    pub(crate) fn survivors(&self, first: u64, count: u32, indices: &mut Vec<u32>) -> Result<()> {
+    pub fn survivors(&self, first: u64, count: u32, indices: &mut Vec<u32>) -> Result<()> {
         let missing = || self.is_new.damaged(u64::MAX, "a candidate was never deduplicated");
         let (mut reader, mut index) = (Reader::default(), 0);
         while index < count {

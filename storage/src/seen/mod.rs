@@ -28,7 +28,7 @@ use crate::limits::ensure_addresses;
 use crate::log::{Log, Reader};
 use crate::registry::FileRegistry;
 use crate::run::{Keys, Run};
-use crate::table::{Filter, Table};
+use crate::table::{Filter, Recent, Table};
 use crate::{CachePadded, Key, Plan, Result, in_parallel, lock};
 
 const FIRST_TABLE: usize = 16 << 10;
@@ -201,16 +201,10 @@ impl Seen {
         self.restore(stop)
     }
 
-    /// Starts to load the memory that a lookup of the key reads.
+    /// The keys that are known at a glance. For any other, [`Self::offer`] decides.
     #[inline(always)]
-    pub fn prefetch(&self, key: Key) {
-        self.table.prefetch(key);
-    }
-
-    /// A quick test that catches most duplicates. If it fails, [`Self::offer`] decides.
-    #[inline(always)]
-    pub fn is_recent(&self, key: Key) -> bool {
-        self.table.is_at_home(key)
+    pub fn recent(&self) -> Recent<'_> {
+        Recent(&self.table)
     }
 
     /// The caller must hold a unit of room from [`Self::reserve`].

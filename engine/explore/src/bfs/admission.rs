@@ -7,11 +7,13 @@
 mod faults;
 mod observation;
 mod recording;
+mod sharing;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, RwLockReadGuard};
 
-use trawl_storage::{Block, ChunkBuilder, ChunkLabel, Key, Offer, Seen, lock};
+use trawl_storage::format::OpenKeys;
+use trawl_storage::{Block, ChunkBuilder, ChunkLabel, Key, Offer, Recent, Seen, StateRef, lock};
 
 use self::faults::ParentFaults;
 pub(super) use self::faults::Site;
@@ -19,9 +21,7 @@ use self::observation::Observation;
 use super::atoms::Labels;
 use super::context::Search;
 use super::findings::{Check, Parent};
-use super::lineage::add_pair;
 use super::prediction::Prediction;
-use super::router::Router;
 use crate::error::{Halt, SearchResult};
 use crate::graph::Recorder;
 use crate::kept::Keeper;
@@ -40,7 +40,20 @@ pub(super) enum Origin {
     /// From another host, which has the parent.
     Remote {
         parent: Key,
+        link: Option<(StateRef, u32)>,
     },
+}
+
+impl Origin {
+    /// The parent, and the state's place among its successors.
+    #[inline(always)]
+    fn link(self) -> Option<(StateRef, u32)> {
+        match self {
+            Self::Initial => None,
+            Self::Local { parent, ordinal } => Some((parent.link, ordinal)),
+            Self::Remote { link, .. } => link,
+        }
+    }
 }
 
 /// All that one worker holds beside the model's evaluator, which each method is lent.
@@ -50,7 +63,6 @@ pub(super) struct Admission<'a, 'h, M: Model> {
     /// The level of the states that it admits.
     pub level: u64,
     pub stats: LocalStats,
-    pub router: Router,
     /// Present if the search keeps its states.
     pub keeper: Option<Keeper<'a>>,
     /// In lockstep: what the parent in hand has generated so far.
@@ -64,10 +76,11 @@ pub(super) struct Admission<'a, 'h, M: Model> {
     prediction: Option<Arc<Prediction>>,
     /// The keys that it may take before it asks the set for more room.
     room: u64,
-    /// The keys, links and lineage of the chunk under way, and the states of the last one.
+    /// The keys and links of the chunk under way, and the states of the last one.
     builder: ChunkBuilder,
-    lineage: Vec<u8>,
     chunk: Vec<u8>,
+    /// By host: the keys in the chunk under way that it owns, unless it is this one.
+    proposed: Vec<OpenKeys>,
     graph: Option<(Recorder, Labels)>,
     observation: Option<Observation<'a, 'h>>,
 }
@@ -79,7 +92,6 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             index,
             level: 1,
             stats: LocalStats::new(search.setup.model.actions()),
-            router: Router::default(),
             keeper: search.keeper(),
             generated_in_hand: 0,
             is_streaming: false,
@@ -88,8 +100,8 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
             prediction: None,
             room: 0,
             builder: ChunkBuilder::default(),
-            lineage: Vec::new(),
             chunk: Vec::new(),
+            proposed: vec![OpenKeys::default(); search.shard.as_ref().map_or(0, |shard| shard.id.hosts)],
             graph: search.setup.atoms.map(|atoms| (Recorder::new(atoms.layout()), Labels::new(atoms))),
             observation: search.observer.as_ref().map(Observation::new),
         }
@@ -117,6 +129,14 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
         self.seen.as_deref().expect("a worker holds the seen set while it works")
     }
 
+    /// Where a key is looked for first. It has no branch on the owner, since that cannot be predicted.
+    #[inline(always)]
+    pub fn recent(&self, key: Key) -> Recent<'_> {
+        let own = self.seen().recent();
+        let shard = self.search.shard.as_ref();
+        shard.map_or(own, |shard| std::hint::select_unpredictable(shard.owns(key), own, shard.sent.recent()))
+    }
+
     #[inline(always)]
     pub fn admit<W: Worker<Fault = M::Fault>>(
         &mut self,
@@ -125,12 +145,10 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
         origin: Origin,
     ) -> SearchResult<()> {
         let (search, needs, key) = (self.search, self.search.setup.needs, Key::of(to.fingerprint));
-        let is_new = match (search.owned_elsewhere(key), origin) {
+        let is_new = match search.owned_elsewhere(key) {
             _ if !to.admitted => self.keep_rejected(worker, to, origin).map(|()| false)?,
-            (Some(shard), Origin::Local { parent, .. }) => {
-                self.router.send(search, shard, worker, parent.state, to).map(|()| false)?
-            }
-            _ => self.take(worker, key)? && !self.holds_back(key, to.action, origin)?,
+            Some(shard) => self.propose(shard, worker, to, origin).map(|()| false)?,
+            None => self.take(worker, key)? && !self.holds_back(key, to.action, origin)?,
         };
         if needs.lockstep {
             self.generated_in_hand += u64::from(to.weight);
@@ -214,28 +232,31 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
 
     #[inline(always)]
     fn enqueue(&mut self, worker: &mut impl Worker, to: &Successor, origin: Origin) -> SearchResult<()> {
-        let (search, setup, key) = (self.search, &self.search.setup, Key::of(to.fingerprint));
-        let mut link = None;
-        if search.shard.is_some() {
-            let parent = match origin {
-                Origin::Initial => key,
-                Origin::Local { parent, .. } => self.router.key_of_parent(worker, parent.state)?,
-                Origin::Remote { parent } => parent,
-            };
-            add_pair(&mut self.lineage, key, parent);
-        } else if let Origin::Local { parent, ordinal } = origin {
-            // A model with effects is not run again for a trace: its states are kept, and links name the action.
-            link = Some((parent.link, if setup.needs.lockstep { to.action } else { ordinal }));
-        }
-        self.builder.push(key, self.tag(to.action, origin), link);
-        let bytes = worker.save(0, to.state);
+        // A model with effects is not run again for a trace: its states are kept, and links name the action.
+        let step = |ordinal| if self.search.setup.needs.lockstep { to.action } else { ordinal };
+        let link = origin.link().map(|(parent, ordinal)| (parent, step(ordinal)));
+        self.builder.push(Key::of(to.fingerprint), self.tag(to.action, origin), link);
+        self.save(worker, to)
+    }
+
+    #[inline(always)]
+    fn save(&mut self, worker: &mut impl Worker, to: &Successor) -> SearchResult<()> {
+        let (bytes, memory) = (worker.save(0, to.state), &self.search.setup.memory);
         if let Some(observation) = &mut self.observation {
             observation.state(worker, to, self.level);
         }
-        if bytes >= setup.memory.chunk_bytes || self.builder.states() >= setup.memory.chunk_states {
+        if bytes >= memory.chunk_bytes || self.builder.states() >= memory.chunk_states {
             self.flush(worker)?;
         }
         Ok(())
+    }
+
+    /// Counts keys that have been taken, unless they are only candidates.
+    fn count_found(&self, taken: &ChunkBuilder) {
+        if !self.seen().is_deferring() {
+            let by_action = taken.actions().iter().map(|action| (*action as usize, 1));
+            lock(&self.search.monitor.stats).found(self.level, by_action);
+        }
     }
 
     /// Finishes the chunk under way, and adds to the search's counts.
@@ -250,23 +271,22 @@ impl<'a, 'h, M: Model> Admission<'a, 'h, M> {
         if count == 0 {
             return Ok(());
         }
-        let seen = self.seen.as_deref().expect("a worker holds the seen set until its keys are logged");
-        if !seen.is_deferring() {
-            let by_action = self.builder.actions().iter().map(|action| (*action as usize, 1));
-            lock(&search.monitor.stats).found(self.level, by_action);
-        }
+        self.count_found(&self.builder);
         self.chunk.clear();
         worker.finish_chunk(0, &mut self.chunk);
-        if let Some(shard) = &search.shard {
-            shard.lineage.append(&states.store.lineage, self.level, &mut self.lineage)?;
-        }
-        let lifo = setup.options.lifo;
-        let label =
-            ChunkLabel { level: self.level, below: if lifo { states.frontier.top() } else { (0, 0) } };
-        let (keep, head) = (self.level == 1 || setup.needs.lockstep, states.frontier.outlook(self.index).0);
-        let offset = states.store.queue.push(seen, &mut self.builder, &self.chunk, label, keep, head)?;
-        if lifo {
-            states.frontier.set_top((offset, count));
+        let keep = !self.builder.has_links() || setup.needs.lockstep;
+        if let Some(shard) = search.shard.as_ref().filter(|_| count as usize > self.builder.actions().len()) {
+            self.ask_owners(shard, keep)?;
+        } else {
+            let seen = self.seen.as_deref().expect("a worker holds the seen set until its keys are logged");
+            let lifo = setup.options.lifo;
+            let label =
+                ChunkLabel { level: self.level, below: if lifo { states.frontier.top() } else { (0, 0) } };
+            let head = states.frontier.outlook(self.index).0;
+            let offset = states.store.queue.push(seen, &mut self.builder, &self.chunk, label, keep, head)?;
+            if lifo {
+                states.frontier.set_top((offset, count));
+            }
         }
         // A chunk of one huge state must not leave buffers of that size beyond the worker's share.
         if self.chunk.len() > setup.memory.worker_memory / 16 {

@@ -119,9 +119,10 @@ impl<M: Model> Search<'_, M> {
                 stats.generated.max(stats.expanded + self.findings.initial_reported.load(Relaxed));
         }
         let first_violation = lock(&self.findings.continued).first.clone().map(store_violation);
-        let shard = self.shard.as_ref().map(|shard| {
-            assert!(lock(&shard.outbox).batches.is_empty(), "a checkpoint follows an exchange");
-            format::Shard { checkpoint: number, inbox, last_lineage: shard.lineage.last() }
+        let shard = self.shard.as_ref().map(|shard| format::Shard {
+            checkpoint: number,
+            inbox,
+            last_lineage: shard.lineage.last(),
         });
         let stored = format::Search {
             identity: self.setup.identity(self.shard.as_ref().map(|shard| shard.id)),
@@ -130,6 +131,7 @@ impl<M: Model> Search<'_, M> {
             analysis: self.analysis.get().map(|analysis| lock(analysis).clone().into()),
             shard,
             model_snapshot: self.setup.model.snapshot(),
+            pending: self.shard.as_ref().map(Shard::stored_chunks).unwrap_or_default(),
         };
         *lock(&self.last_snapshot) = Some(stored.model_snapshot.clone());
         Ok(self.states.store.checkpoint(&self.states.seen(), stored)?)

@@ -4,23 +4,19 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use trawl_storage::format::{self, Identity, ShardId, StateBatch};
+use trawl_storage::format::{self, Bits, Identity, OpenKeys, PendingChunk, Selection, ShardId, StateBatch};
 use trawl_storage::{Key, Log, Opened, Plan, Reader, RunDir, Seen, StateRef, Store};
 
-use super::batch::{self, BatchBuilder};
 use super::frontier::Remaining;
-use super::lineage::{Ancestor, Lineage, Pairs, add_pair, link_as_key};
+use super::lineage::{Lineage, Pairs};
+use super::mail::{add_key, owner};
 use super::recovery::{HeldCheckpoints, stored_shard};
-use super::shard::owner;
-use crate::error::{Error, Halt, SearchResult, finished};
+use crate::error::{Error, SearchResult, finished};
 use crate::memory::MemoryPlan;
-use crate::model::{Fault, Model, Worker};
+use crate::model::{Fault, Model};
 use crate::options::Options;
-use crate::pool::load;
 use crate::stats::SearchStats;
 
-/// The bytes of lineage at which a block is written.
-const BLOCK: usize = 32 << 10;
 /// The keys that are logged together.
 const KEYS: usize = 2048;
 
@@ -30,7 +26,9 @@ struct OldHost {
     identity: Identity,
     stats: SearchStats,
     remaining: Remaining,
+    lineage: Lineage,
     inbox: Vec<StateBatch>,
+    pending: Vec<PendingChunk>,
     model_snapshot: Vec<u8>,
     /// If the search is complete: where the recorded part of its graph ends. Its seen set is then gone.
     analysed_from: Option<u64>,
@@ -40,16 +38,12 @@ struct NewHost {
     store: Store,
     seen: Seen,
     lineage: Lineage,
-    pairs: Vec<u8>,
-    /// The states in its chunk under way.
-    states: u32,
     inbox: Vec<StateBatch>,
+    pending: Vec<PendingChunk>,
 }
 
-struct Dealer<'a, M: Model + 'a> {
+struct Dealer<'a, M> {
     model: &'a M,
-    worker: M::Worker<'a>,
-    memory: &'a MemoryPlan,
     stop: &'a AtomicBool,
     new: Vec<NewHost>,
 }
@@ -71,18 +65,10 @@ pub fn deal<M: Model>(model: &M, from: &[RunDir], to: &[RunDir], options: &Optio
     }
     let open_new = |dir| {
         let (store, seen, _) = open(dir)?;
-        Ok(NewHost {
-            store,
-            seen,
-            lineage: Lineage::new(None),
-            pairs: Vec::new(),
-            states: 0,
-            inbox: Vec::new(),
-        })
+        Ok(NewHost { store, seen, lineage: Lineage::new(None), inbox: Vec::new(), pending: Vec::new() })
     };
     let new = to.iter().map(open_new).collect::<Result<_, Error>>()?;
-    let dealer =
-        Dealer { model, worker: model.worker(0, memory.worker_memory), memory, stop: &options.stop, new };
+    let dealer = Dealer { model, stop: &options.stop, new };
     dealer.deal(old).map_err(|halt| {
         let error = halt.into_error().filter(|_| !options.stop.load(Relaxed));
         error.unwrap_or(Error::CannotDeal("it was stopped, or the disk is nearly full"))
@@ -111,13 +97,25 @@ fn open_old(
                 ));
             }
         };
-        let format::Search { identity, stats, frontier, shard, model_snapshot, analysis } = stored;
+        let format::Search { identity, stats, frontier, shard, model_snapshot, analysis, pending } = stored;
         if identity.lockstep || identity.lifo || identity.query.is_some() || stats.first_violation.is_some() {
             return Err(Error::CannotDeal("this kind of search cannot run on several hosts"));
         }
         let analysed_from = analysis.map(|analysis| analysis.recorded.offset);
-        let (stats, remaining, inbox) = (stats.into(), frontier.into(), shard.unwrap_or_default().inbox);
-        old.push(OldHost { store, seen, identity, stats, remaining, inbox, model_snapshot, analysed_from });
+        let format::Shard { inbox, last_lineage, .. } = shard.unwrap_or_default();
+        let (stats, remaining, lineage) = (stats.into(), frontier.into(), Lineage::new(last_lineage));
+        old.push(OldHost {
+            store,
+            seen,
+            identity,
+            stats,
+            remaining,
+            lineage,
+            inbox,
+            pending,
+            model_snapshot,
+            analysed_from,
+        });
     }
     old.sort_by_key(|old| old.identity.shard.map(|shard| shard.index));
     Ok(old)
@@ -126,34 +124,53 @@ fn open_old(
 impl<M: Model> Dealer<'_, M> {
     fn deal(mut self, mut old: Vec<OldHost>) -> SearchResult<()> {
         let level = old.iter().map(|old| old.remaining.level).max().unwrap_or_default();
+        self.deal_links(&old)?;
         self.deal_lineage(&old)?;
+        // One host's chunks have tickets for the verdicts of all.
         for old in old.iter_mut().filter(|old| old.analysed_from.is_none()) {
-            finished(old.seen.restore(self.stop)?)?;
+            finished(old.seen.restore(self.stop)? && old.seen.settle(self.stop)?)?;
             old.stats.count_settled(&mut old.seen, old.remaining.level);
-            let Remaining { parts, chunks, .. } = old.remaining.clone();
-            for (offset, states) in parts {
-                self.deal_chunks(old, offset..offset + 1, states)?;
+        }
+        let searching = || old.iter().filter(|old| old.analysed_from.is_none());
+        let next_level = |own: &OldHost| own.remaining.chunks.end..own.store.queue.chunks().end().offset;
+        for own in searching() {
+            for (offset, states) in own.remaining.parts.clone() {
+                self.deal_chunks((own, &old), offset..offset + 1, Some(states))?;
             }
-            self.deal_chunks(old, chunks, 0..u32::MAX)?;
-            if old.remaining.level < level {
-                self.deal_next_level(old)?;
+            self.deal_chunks((own, &old), own.remaining.chunks.clone(), None)?;
+            if own.remaining.level < level {
+                self.deal_chunks((own, &old), next_level(own), None)?;
             }
         }
         let ends: Vec<_> = self.new.iter().map(|new| new.store.queue.chunks().end()).collect();
-        let mut stats = SearchStats::new(self.model.actions(), 0);
-        for old in &mut old {
-            if old.analysed_from.is_none() {
-                if old.remaining.level == level {
-                    self.deal_next_level(old)?;
-                }
-                self.deal_keys(old)?;
+        for own in searching() {
+            if own.remaining.level == level {
+                self.deal_chunks((own, &old), next_level(own), None)?;
             }
-            old.inbox.iter().try_for_each(|batch| self.deal_batch(batch, level + 1))?;
-            stats.add(&old.stats);
+            self.deal_keys(own)?;
         }
+        // Any host can take these, since it asks the keys' owners.
+        let hosts = (0..self.new.len()).cycle();
+        for (batch, host) in old.iter().flat_map(|old| &old.inbox).zip(hosts.clone()) {
+            self.new[host].inbox.push(batch.clone());
+        }
+        for (mut chunk, host) in old.iter().flat_map(|old| &old.pending).cloned().zip(hosts) {
+            redeem(&mut chunk.selection, &old)?;
+            let mut by_owner = vec![OpenKeys::default(); self.new.len()];
+            let mut open: Vec<_> = (chunk.open.iter())
+                .flat_map(|open| open.states.iter().zip(open.keys.as_chunks().0).zip(&open.actions))
+                .collect();
+            open.sort_unstable();
+            for ((&state, key), &action) in open {
+                add_key(&mut by_owner, state, Key::from_bytes(key), action);
+            }
+            by_owner.retain(|open| !open.states.is_empty());
+            self.new[host].pending.push(PendingChunk { open: by_owner, ..chunk });
+        }
+        let mut stats = SearchStats::new(self.model.actions(), 0);
+        old.iter().for_each(|old| stats.add(&old.stats));
         let (from, to) = (&old[0].store, &self.new[0].store);
-        copy(&from.graph, old[0].analysed_from.unwrap_or(from.graph.end().offset), &to.graph)?;
-        copy(from.queue.links(), from.queue.links().end().offset, to.queue.links())?;
+        self.copy(&from.graph, 0..old[0].analysed_from.unwrap_or(from.graph.end().offset), &to.graph)?;
 
         let (checkpoint, hosts) = (fastrand::u64(1..), self.new.len());
         let faulty = old.iter().any(|old| old.remaining.faulty);
@@ -168,16 +185,42 @@ impl<M: Model> Dealer<'_, M> {
                 analysis: None,
                 shard: Some(format::Shard { checkpoint, inbox: new.inbox, last_lineage: new.lineage.last() }),
                 model_snapshot: self.model.snapshot(),
+                pending: new.pending,
             };
             new.store.commit(&new.store.checkpoint(&new.seen, stored)?)?;
         }
         Ok(())
     }
 
+    /// Links keep their offsets, which name the states. Each new host then has a region beyond them all.
+    fn deal_links(&self, old: &[OldHost]) -> SearchResult<()> {
+        let logs = old.iter().map(|old| old.store.queue.links());
+        let mut spans: Vec<_> =
+            logs.clone().flat_map(|log| log.spans().into_iter().map(move |span| (span, log))).collect();
+        // All hosts of format 1 wrote to the first region, and nothing refers to that.
+        let has_lineage = old.iter().any(|old| old.lineage.last().is_some());
+        spans.retain(|(span, _)| span.start >= StateRef::REGION || !has_lineage);
+        spans.sort_by_key(|(span, _)| span.start);
+        for (span, log) in spans {
+            let to = self.new[(span.start / StateRef::REGION) as usize % self.new.len()].store.queue.links();
+            to.skip_to(span.start);
+            self.copy(log, span, to)?;
+        }
+        let last = logs.map(|log| log.end().offset / StateRef::REGION).max().unwrap_or_default();
+        for (new, region) in self.new.iter().zip(last + 1..) {
+            let start = region.checked_mul(StateRef::REGION);
+            new.store
+                .queue
+                .links()
+                .skip_to(start.ok_or(Error::CannotDeal("it has been dealt out too often"))?);
+        }
+        Ok(())
+    }
+
     /// Merges the old hosts' lineages by level.
-    fn deal_lineage(&mut self, old: &[OldHost]) -> SearchResult<()> {
+    fn deal_lineage(&self, old: &[OldHost]) -> SearchResult<()> {
         let mut cursors: Vec<_> = old.iter().map(|old| (&old.store.lineage, 0, Reader::in_order())).collect();
-        let (mut level, mut ancestor) = (0, Ancestor::Parent);
+        let (mut level, mut hosts) = (0, self.new.iter().cycle());
         while cursors.iter().any(|(log, offset, _)| *offset < log.end().offset) {
             level += 1;
             for (log, offset, reader) in &mut cursors {
@@ -185,24 +228,13 @@ impl<M: Model> Dealer<'_, M> {
                     && let block = log.read(*offset, reader)?
                     && let pairs = Pairs::of(log, &block)?
                     && pairs.level <= level
+                    && let Some(new) = hosts.next()
                 {
                     finished(!self.stop.load(Relaxed))?;
-                    self.log_pairs(ancestor, level, if pairs.ancestor == ancestor { BLOCK } else { 1 })?;
-                    for (key, parent) in pairs.iter() {
-                        let host = owner(key, self.new.len());
-                        add_pair(&mut self.new[host].pairs, key, parent);
-                    }
-                    (ancestor, *offset) = (pairs.ancestor, block.end());
+                    new.lineage.append(&new.store.lineage, level, pairs.bytes)?;
+                    *offset = block.end();
                 }
             }
-            self.log_pairs(ancestor, level, 1)?;
-        }
-        Ok(())
-    }
-
-    fn log_pairs(&mut self, ancestor: Ancestor, level: u64, least: usize) -> SearchResult<()> {
-        for new in self.new.iter_mut().filter(|new| new.pairs.len() >= least) {
-            new.lineage.append_with(ancestor, &new.store.lineage, level, &mut new.pairs)?;
         }
         Ok(())
     }
@@ -223,80 +255,53 @@ impl<M: Model> Dealer<'_, M> {
         finished(!self.stop.load(Relaxed))
     }
 
-    /// The states that an old host has found in the level that it was expanding, once they are deduplicated.
-    fn deal_next_level(&mut self, old: &mut OldHost) -> SearchResult<()> {
-        finished(old.seen.settle(self.stop)?)?;
-        let OldHost { stats, remaining, seen, .. } = old;
-        stats.count_settled(seen, remaining.level);
-        let offsets = remaining.chunks.end..old.store.queue.chunks().end().offset;
-        self.deal_chunks(old, offsets, 0..u32::MAX)
-    }
-
-    /// The chunks that start at these offsets, which are of one level. Of each, only the states in `part`.
-    fn deal_chunks(&mut self, old: &OldHost, mut offsets: Range<u64>, part: Range<u32>) -> SearchResult<()> {
+    /// An old host's chunks that start at these offsets, or a `part` of one. Each goes to the shortest queue.
+    fn deal_chunks(
+        &self,
+        (old, all): (&OldHost, &[OldHost]),
+        mut offsets: Range<u64>,
+        part: Option<Range<u32>>,
+    ) -> SearchResult<()> {
         let (queue, mut reader) = (&old.store.queue, Reader::in_order());
-        let (mut unpacked, mut live, mut level) = (Vec::new(), Vec::new(), 0);
+        let (mut unpacked, mut live) = (Vec::new(), Vec::new());
         while !offsets.is_empty() {
             let block = queue.chunks().read(offsets.start, &mut reader)?;
-            let chunk = queue.open(&old.seen, &block, &mut unpacked, &mut live)?;
-            (offsets.start, level) = (block.end(), chunk.label.level);
-            self.worker.truncate(0);
-            load(&mut self.worker, chunk.states, level)?;
-            for &state in live.iter().filter(|state| part.contains(state)) {
-                let fingerprint = self.worker.fingerprint(state).map_err(|fault| Halt::of(&fault))?;
-                let key = Key::of(fingerprint);
-                let host = owner(key, self.new.len());
-                if old.identity.shard.is_none() {
-                    add_pair(
-                        &mut self.new[host].pairs,
-                        key,
-                        link_as_key(StateRef { chunk: chunk.links, index: state }),
-                    );
-                }
-                self.new[host].states += 1;
-                if self.worker.save(host, state) >= self.memory.chunk_bytes / self.new.len()
-                    || self.new[host].states >= self.memory.chunk_states
-                {
-                    self.queue(host, level)?;
-                }
+            offsets.start = block.end();
+            let part = part.clone().unwrap_or(0..block.items);
+            if part.is_empty() {
+                continue;
             }
-        }
-        (0..self.new.len()).try_for_each(|host| self.queue(host, level))
-    }
-
-    fn queue(&mut self, host: usize, level: u64) -> SearchResult<()> {
-        if let count @ 1.. = std::mem::take(&mut self.new[host].states) {
-            let mut states = Vec::new();
-            self.worker.finish_chunk(host, &mut states);
-            self.new[host].store.queue.push_known(&states, count, level)?;
-            let NewHost { lineage, store, pairs, .. } = &mut self.new[host];
-            lineage.append_with(Ancestor::Link, &store.lineage, level, pairs)?;
+            finished(!self.stop.load(Relaxed))?;
+            let queues = self.new.iter().map(|new| &new.store.queue);
+            let to = queues.min_by_key(|queue| queue.chunks().end().items).expect("there is a new host");
+            let mut chunk = queue.open(&old.seen, &block, &mut unpacked, &mut live)?;
+            old.lineage.anchor(to, &mut chunk)?;
+            let mut chunk = chunk.part(&live, part);
+            redeem(&mut chunk.selection, all)?;
+            to.push_selected(&chunk, false, 0)?;
         }
         Ok(())
     }
 
-    fn deal_batch(&mut self, batch: &StateBatch, level: u64) -> SearchResult<()> {
-        let (needs, mut builders) = (self.model.needs(), vec![BatchBuilder::default(); self.new.len()]);
-        let (states, candidates) = batch::open(batch, &mut self.worker, needs, level)?;
-        for (state, candidate) in states.zip(candidates) {
-            let host = owner(candidate.key, self.new.len());
-            builders[host].add(candidate, needs);
-            self.worker.save(host, state);
-        }
-        for (host, mut builder) in builders.into_iter().enumerate() {
-            self.new[host].inbox.extend(builder.finish(&mut self.worker, host));
+    /// Copies the blocks at these offsets to a log that ends at the first, so that they have the same there.
+    fn copy(&self, from: &Log, mut offsets: Range<u64>, to: &Log) -> SearchResult<()> {
+        let mut reader = Reader::in_order();
+        while !offsets.is_empty() {
+            finished(!self.stop.load(Relaxed))?;
+            let block = from.read(offsets.start, &mut reader)?;
+            to.append(&block, block.items)?;
+            offsets.start = block.end();
         }
         Ok(())
     }
 }
 
-/// Copies the blocks before `end` into an empty log, where they have the same offsets.
-fn copy(from: &Log, end: u64, to: &Log) -> SearchResult<()> {
-    let (mut offset, mut reader) = (0, Reader::in_order());
-    while offset < end {
-        let block = from.read(offset, &mut reader)?;
-        to.append(&block, block.items)?;
-        offset = block.end();
+/// Leaves out the states whose tickets have proved old.
+fn redeem(selection: &mut Selection, old: &[OldHost]) -> SearchResult<()> {
+    for ticket in selection.tickets.drain(..) {
+        let (states, mut new) = (ticket.states(), Vec::new());
+        old[ticket.host].seen.survivors(ticket.first, states.len() as u32, &mut new)?;
+        selection.live.retain(&states, &Bits::new(states.len() as u32, new));
     }
     Ok(())
 }

@@ -1,12 +1,14 @@
 //! Takes a search from level to level, on worker 0 of every host.
 //!
-//! It is bulk-synchronous. Between two rounds the hosts exchange states and their status, from which each makes
+//! It is bulk-synchronous. Between two rounds the hosts exchange mail and their status, from which each makes
 //! the same decision, so none leads. One host alone is the same with nobody to hear from.
 
 mod ahead;
+mod balance;
 mod ending;
 mod initial;
 mod status;
+mod way;
 
 use std::thread::Scope;
 use std::time::Instant;
@@ -15,6 +17,7 @@ use crossbeam_channel::Sender;
 use trawl_storage::lock;
 
 use self::ahead::RunAhead;
+use self::balance::Loads;
 use self::status::HostStatus;
 use super::analyse::Analyser;
 use super::context::Search;
@@ -42,6 +45,7 @@ pub(super) struct Driver<'scope, 'env, 'h, M: Model> {
     own: HostStatus,
     /// What they all last said.
     all: HostStatus,
+    loads: Loads,
     /// What keeps this host from going on, such as a shortage of memory.
     obstacle: Option<Error>,
     /// When it last sent its counts.
@@ -66,6 +70,7 @@ impl<'scope, 'env, 'h, M: Model> Driver<'scope, 'env, 'h, M> {
             reports,
             own: HostStatus::default(),
             all: HostStatus::default(),
+            loads: Loads::new(search.setup.options.tuning.round),
             obstacle: None,
             stats_sent: None,
         }
@@ -174,9 +179,13 @@ impl<'scope, 'env, 'h, M: Model> Driver<'scope, 'env, 'h, M> {
 
     fn round(&mut self) -> SearchResult<()> {
         let Search { control, monitor, shard, .. } = self.search;
-        shard.iter().for_each(|shard| shard.begin_round(monitor.began.elapsed()));
-        let began = Instant::now();
+        shard
+            .iter()
+            .for_each(|shard| shard.end_round_at(monitor.began.elapsed() + self.loads.round_length()));
+        let expanded = || shard.as_ref().map_or(0, |_| lock(&monitor.stats).expanded);
+        let (began, before) = (Instant::now(), expanded());
         self.threads.round(&mut self.worker);
+        self.loads.note_round(began.elapsed(), expanded() - before);
         self.ahead.iter_mut().for_each(|ahead| ahead.note_round(began.elapsed()));
         if control.unpause() && control.is_halted() { Err(Halt::Interrupted) } else { Ok(()) }
     }
@@ -199,7 +208,7 @@ impl<'scope, 'env, 'h, M: Model> Driver<'scope, 'env, 'h, M> {
         Ok(())
     }
 
-    /// Takes a checkpoint on all hosts, right after an exchange, when every candidate is in some inbox.
+    /// Takes a checkpoint on all hosts, right after an exchange, when no answer and no state is on its way.
     ///
     /// On several hosts it is a two-phase commit: each makes its part durable beside its last checkpoint, and
     /// replaces that one only once all have done so. So whenever hosts die, there is one that all of them hold.

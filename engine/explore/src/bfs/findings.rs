@@ -71,6 +71,8 @@ pub(super) struct Evidence {
     pub check: Check,
     /// The fault in words. `None` for a deadlock.
     pub message: Option<String>,
+    /// The parts of the parent's [`StateRef`], if it has one.
+    pub link: Option<(u64, u32)>,
     /// The parent as a chunk, unless another host has it or there is none.
     pub parent: Option<Vec<u8>>,
     /// The state after the parent, if the trace goes on to one.

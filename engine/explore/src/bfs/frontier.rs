@@ -42,6 +42,21 @@ pub(super) struct Remaining {
     pub faulty: bool,
 }
 
+impl Remaining {
+    /// Takes the next untouched chunk. One that counts no states was a part of the level before.
+    fn next_chunk(&mut self, log: &Log, reader: &mut Reader) -> Result<Option<Block>> {
+        while !self.chunks.is_empty() {
+            let block = log.read(self.chunks.start, reader)?;
+            self.chunks.start = block.end();
+            self.states -= u64::from(block.items);
+            if block.items > 0 {
+                return Ok(Some(block));
+            }
+        }
+        Ok(None)
+    }
+}
+
 #[derive(Default)]
 struct Common {
     remaining: Remaining,
@@ -154,8 +169,7 @@ impl Frontier {
                 source: Source::Queued(log.read(offset, &mut common.reader)?),
                 states: last..last + 1,
             })
-        } else if !remaining.chunks.is_empty() {
-            let block = log.read(remaining.chunks.start, &mut common.reader)?;
+        } else if let Some(block) = remaining.next_chunk(log, &mut common.reader)? {
             if block.offset >> 18 != block.end() >> 18 && !common.is_retaining {
                 let in_use = self.slots.iter().filter_map(|slot| match lock(&slot.0).as_ref()?.source {
                     Source::Queued(ref block) => Some(block.offset),
@@ -163,8 +177,6 @@ impl Frontier {
                 });
                 log.release(in_use.fold(block.offset.min(keep), u64::min))?;
             }
-            remaining.chunks.start = block.end();
-            remaining.states -= u64::from(block.items);
             Some(Task { states: 0..block.items, source: Source::Queued(block) })
         } else {
             self.steal(load_cost)
@@ -201,6 +213,48 @@ impl Frontier {
         let share = if self.slots.len() == 1 { left } else { left.div_ceil(2 * self.slots.len() as u32) };
         states.start += share.min(128);
         start..states.start
+    }
+
+    /// All that is left in a worker's slot, whose chunk is queued.
+    pub fn claim_all(&self, worker: usize) -> Range<u32> {
+        lock(&self.slots[worker].0).take().map_or(0..0, |task| task.states)
+    }
+
+    /// Adds states of a chunk that has been queued during their own level.
+    pub fn add_part(&self, offset: u64, states: Range<u32>) {
+        lock(&self.common).remaining.parts.push((offset, states));
+    }
+
+    /// How many queued states are left in the level, with those that have proved old. No worker may be running.
+    pub fn left(&self) -> u64 {
+        let Remaining { states, parts, .. } = self.remaining();
+        states + parts.iter().map(|(_, states)| states.len() as u64).sum::<u64>()
+    }
+
+    /// Takes at most so many states of one chunk out of the level, for another host. No worker may be running.
+    pub fn take(&self, log: &Log, most: u64) -> Result<Option<(Block, Range<u32>)>> {
+        let Common { remaining, reader, .. } = &mut *lock(&self.common);
+        let split_off = |states: &mut Range<u32>| {
+            let end = states.end;
+            states.end -= most.min(states.len() as u64) as u32;
+            states.end..end
+        };
+        let (block, mut states) = if let Some((offset, states)) = remaining.parts.pop() {
+            (log.read(offset, reader)?, states)
+        } else if let Some(block) = remaining.next_chunk(log, reader)? {
+            let count = block.items;
+            (block, 0..count)
+        } else {
+            return Ok(self.slots.iter().find_map(|slot| match lock(&slot.0).as_mut()? {
+                Task { source: Source::Queued(block), states } if states.start < states.end => {
+                    Some((block.clone(), split_off(states)))
+                }
+                _ => None,
+            }));
+        };
+        let taken = split_off(&mut states);
+        remaining.parts.extend((!states.is_empty()).then_some((block.offset, states)));
+        Ok(Some((block, taken)))
     }
 
     /// Returns the end of the last claim, from `state` on.

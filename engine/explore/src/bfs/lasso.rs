@@ -50,7 +50,7 @@ impl Route {
             if let Some((edge, step)) = edge.zip(step.as_mut()) {
                 graph.follow(edge, step)?;
             }
-            // Hosts of a cluster keep no links.
+            // On a cluster, other hosts have most of the links.
             visits.push(Visit { node, key, link: link.filter(|_| search.shard.is_none()), step });
         }
         Ok(Self { visits, loop_from: path.loop_from })
@@ -109,7 +109,7 @@ impl<'a, 'h, M: Model, W: Worker<Fault = M::Fault>> Replay<'a, 'h, M, W> {
         let (start, visits) = self.route.visits.split_first().expect("a route has a start");
         self.steps = match start.link {
             Some(link) => self.tracer.by_links(link, None)?.steps,
-            None => self.tracer.replay(vec![Waypoint::Key(start.key)], None)?.steps,
+            None => self.tracer.replay(vec![Waypoint::Key(start.key)], 1, None)?.steps,
         };
         self.nodes.push(start.node);
         let mut letters = Some(Vec::new());

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 
 use trawl_storage::format::{self, Identity, ShardId};
-use trawl_storage::{CachePadded, Opened, RunDir, Store};
+use trawl_storage::{CachePadded, Opened, RunDir, StateRef, Store};
 
 use super::atoms::Atoms;
 use super::context::Search;
@@ -36,7 +36,7 @@ pub(super) fn open<'h, M: Model>(
 ) -> Result<(Search<'h, M>, Option<Vec<u8>>), Error> {
     let (needs, origin, is_observed) = (model.needs(), options.tuning.origin, hooks.observer.is_some());
     let id = ShardId { index: hosts.index(), hosts: hosts.count() };
-    // A run that has been dealt to one host is still a shard, since it has lineage and no links.
+    // A run that has been dealt to one host is still a shard, since it may have pending chunks.
     let id = (hosts.0.is_some() || stored_shard(dir)? == Some(id)).then_some(id);
     let one_worker = hooks.observer.as_ref().is_some_and(|observer| observer.fork().is_none());
     let memory = MemoryPlan::observed(model, options, one_worker, is_observed, id.map(|id| id.hosts))?;
@@ -93,6 +93,13 @@ pub(super) fn open<'h, M: Model>(
     let traffic = setup.memory.traffic;
     let allowance = hosts.gather(traffic.allowance)?.into_iter().fold(traffic.allowance, usize::min);
     let shard = id.map(|id| Shard::new(id, stored.shard.unwrap_or_default(), allowance, traffic.cache));
+    let shard = shard.transpose()?;
+    if let Some(shard) = &shard {
+        if store.queue.links().end().offset < StateRef::REGION {
+            store.queue.links().skip_to((shard.id.index as u64 + 1) * StateRef::REGION);
+        }
+        stored.pending.into_iter().for_each(|chunk| shard.inquire(chunk, stored.frontier.level));
+    }
     let search = Search {
         control: Control::new(options.stop.clone()),
         gate: CachePadded(Default::default()),
@@ -107,7 +114,7 @@ pub(super) fn open<'h, M: Model>(
             Continued { hook: hooks.violation, first, first_fault: None },
         ),
         writer,
-        shard: shard.transpose()?,
+        shard,
         analysis: stored
             .analysis
             .map_or_else(OnceLock::new, |analysis| OnceLock::from(Mutex::new(analysis.into()))),

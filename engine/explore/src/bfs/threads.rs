@@ -54,7 +54,7 @@ impl<'scope, 'env, 'h, M: Model> WorkerThreads<'scope, 'env, 'h, M> {
         if search.setup.memory.workers == 1 {
             return first.work(&mut |_| {});
         }
-        if search.shard.as_ref().is_some_and(|shard| lock(&shard.inbox).len() > 1) {
+        if search.shard.as_ref().is_some_and(|shard| shard.errands() > 1) {
             self.invite();
         }
         let (began, mut done, mut claims) = (Instant::now(), 0, 0u64);

@@ -1,6 +1,4 @@
 //! Builds the trace to a state by having the model take its steps again, and meets a fault again at its end.
-//!
-//! One host finds the way in its links, and several in their lineage. The replay is the same.
 
 use std::ops::ControlFlow;
 
@@ -10,20 +8,17 @@ use trawl_storage::{Key, Reader, StateRef};
 use super::atoms::Labels;
 use super::context::Search;
 use super::findings::{Check, Evidence};
-use super::lineage::{Ancestor, Ancestry, key_as_link};
-use super::shard::{Shard, owner};
 use crate::error::{Error, FOREIGN, Halt, SearchResult};
 use crate::memory::Meter;
 use crate::model::{Fault, Model, Successor, Trace, TraceStep, Worker};
 use crate::pool::{chunk_of, find_successor, load, load_one, step_to};
-use crate::transport::Hosts;
 
 /// How to find one state of a trace, given the one before.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Waypoint {
     /// The links have kept it.
     Stored(TraceStep),
-    /// An initial state, as a chunk and an index in it.
+    /// A state whose link has no parent, as a chunk and an index in it.
     Initial(Vec<u8>, u32),
     /// Its place among the successors.
     Ordinal(u32),
@@ -72,14 +67,19 @@ impl<'a, 'h, M: Model, W: Worker<Fault = M::Fault>> Tracer<'a, 'h, M, W> {
             });
             next = link.parent;
         }
-        self.replay(way, expected)
+        self.replay(way, 1, expected)
     }
 
-    /// Follows waypoints that are listed from the end backwards.
-    pub fn replay(&mut self, mut way: Vec<Waypoint>, expected: Option<Key>) -> SearchResult<Trace> {
+    /// Follows waypoints that are listed from the end backwards, and begin in the `first` level.
+    pub fn replay(
+        &mut self,
+        mut way: Vec<Waypoint>,
+        first: u64,
+        expected: Option<Key>,
+    ) -> SearchResult<Trace> {
         let mut steps = Vec::<TraceStep>::new();
         while let Some(waypoint) = way.pop() {
-            let (level, expected) = (steps.len() as u64, expected.filter(|_| way.is_empty()));
+            let (level, expected) = (first - 1 + steps.len() as u64, expected.filter(|_| way.is_empty()));
             let step = match (waypoint, steps.last()) {
                 (Waypoint::Stored(step), _) => {
                     steps.push(step);
@@ -202,49 +202,4 @@ fn run_check<M: Model, W: Worker>(
             labels.label_step(worker, from, to).and_then(|()| labels.label_state(worker, to))
         }),
     }
-}
-
-/// The way back from a state at `level`, with each parent given by its child's owner. All hosts call this
-/// together. The inner error, such as a damaged log, is the same on all and leaves them in step.
-pub(super) fn way_by_lineage<M: Model>(
-    search: &Search<'_, M>,
-    shard: &Shard,
-    hosts: &mut Hosts<'_>,
-    mut key: Key,
-    level: u64,
-) -> Result<Result<Vec<Waypoint>, String>, Error> {
-    let mut ancestry = Ancestry::new(&search.states.store.lineage, &shard.lineage);
-    let mut way = vec![Waypoint::Key(key)];
-    for level in (2..=level).rev() {
-        let parent = if shard.owns(key) { ancestry.parent(key, level) } else { Ok(None) };
-        let parent = parent
-            .map(|found| found.map(|(ancestor, key)| (ancestor, key.word())))
-            .map_err(|error| error.to_string());
-        key = match hosts.gather(parent)?.swap_remove(owner(key, shard.id.hosts)) {
-            Ok(Some((Ancestor::Parent, parent))) => Key::of(parent),
-            Ok(Some((Ancestor::Link, link))) => {
-                let own = (shard.id.index == 0).then(|| way_by_links(search, key_as_link(Key::of(link))));
-                let rest = hosts.gather(own.transpose().map_err(|error| error.to_string()))?.swap_remove(0);
-                way.pop();
-                return Ok(rest.map(|rest| way.into_iter().chain(rest.into_iter().flatten()).collect()));
-            }
-            Ok(None) => return Ok(Err(format!("no host has the parent of its state {level}"))),
-            Err(why) => return Ok(Err(why)),
-        };
-        way.push(Waypoint::Key(key));
-    }
-    Ok(Ok(way))
-}
-
-/// The way back through the links of a run that began on one host.
-fn way_by_links<M: Model>(search: &Search<'_, M>, end: StateRef) -> trawl_storage::Result<Vec<Waypoint>> {
-    let (mut way, mut next, mut reader) = (Vec::new(), Some(end), Reader::default());
-    while let Some(state) = next {
-        let link = search.states.store.queue.link(state, &mut reader)?;
-        way.push(
-            link.states.map_or(Waypoint::Ordinal(link.step), |chunk| Waypoint::Initial(chunk, state.index)),
-        );
-        next = link.parent;
-    }
-    Ok(way)
 }

@@ -1,25 +1,28 @@
-//! One worker's part in a round: it admits what other hosts have sent, then takes chunks of the frontier.
+//! One worker's part in a round: it deals with what other hosts have sent, then takes chunks of the frontier.
 
 mod expand;
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use trawl_storage::format::StateBatch;
-use trawl_storage::{StateRef, lock};
+use trawl_storage::{Key, StateRef, lock};
 
-use self::expand::{GROUP, Group, load_to_expand};
+use self::expand::{Group, load_to_expand};
 use super::admission::{Admission, Origin};
 use super::batch::{self, Candidate};
 use super::context::Search;
 use super::findings::Parent;
 use super::frontier::Source;
+use super::shard::Shard;
 use crate::error::{Error, FOREIGN, Halt, SearchResult};
 use crate::model::{Model, Successor, Worker};
 use crate::pool::load;
 
 /// Work is tried again this often while the search as a whole gets no further.
 const MOST_RETRIES: u32 = 64;
+/// A round may last this much longer for a chunk to be finished, which would otherwise be loaded twice.
+const GRACE: Duration = Duration::from_millis(4);
 
 pub(super) struct SearchWorker<'a, 'h, M: Model + 'h> {
     search: &'a Search<'h, M>,
@@ -72,9 +75,6 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
             }
         };
         self.buffers = Some(buffers);
-        if let Some(shard) = &self.search.shard {
-            self.admission.router.post_all(shard, &mut self.evaluator);
-        }
         let flushed = [self.admission.flush_graph(), self.admission.flush(&mut self.evaluator)];
         for halt in [worked].into_iter().chain(flushed).filter_map(Result::err) {
             self.search.control.halt(halt);
@@ -101,27 +101,47 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
     fn receive(&mut self) -> SearchResult<()> {
         let Some(shard) = &self.search.shard else { return Ok(()) };
         self.admission.level = self.search.states.frontier.level() + 1;
+        // A resumed host may be enumerating the initial states, while the others have gone on to their successors.
+        if self.admission.level == 1 {
+            return Ok(());
+        }
+        self.admission.run_errands(shard, &mut self.evaluator)?;
         let next = || lock(&shard.inbox).pop();
         while let Some(batch) = next() {
             // To admit a candidate twice does no harm.
-            self.admit_batch(&batch).inspect_err(|_| lock(&shard.inbox).push(batch))?;
+            self.admit_batch(shard, &batch).inspect_err(|_| lock(&shard.inbox).push(batch))?;
         }
         Ok(())
     }
 
-    fn admit_batch(&mut self, batch: &StateBatch) -> SearchResult<()> {
+    fn admit_batch(&mut self, shard: &Shard, batch: &StateBatch) -> SearchResult<()> {
         let Self { evaluator, admission, search, .. } = self;
-        let (mut states, candidates) = batch::open(batch, evaluator, search.setup.needs, admission.level)?;
-        for group in candidates.chunks(GROUP) {
-            admission.yield_if_crowded(evaluator)?;
-            group.iter().for_each(|candidate| admission.seen().prefetch(candidate.key));
-            for (&Candidate { key, parent, action, changes }, state) in group.iter().zip(&mut states) {
-                evaluator.set_changes(state, changes);
-                let to = Successor { fingerprint: key.word(), state, action, weight: 0, admitted: true };
-                admission.admit(evaluator, &to, Origin::Remote { parent })?;
-            }
+        let (states, candidates) = batch::open(batch, evaluator, search.setup.needs, admission.level)?;
+        // States without links cannot share a chunk with others.
+        admission.flush(evaluator)?;
+        if candidates.iter().any(|candidate| candidate.link.is_none()) {
+            let pairs: Vec<_> =
+                candidates.iter().flat_map(|to| [to.key, to.parent].map(Key::to_bytes)).collect();
+            shard.lineage.append(&search.states.store.lineage, admission.level, pairs.as_flattened())?;
         }
-        Ok(())
+        for (Candidate { key, parent, link, action, changes }, state) in candidates.into_iter().zip(states) {
+            admission.yield_if_crowded(evaluator)?;
+            evaluator.set_changes(state, changes);
+            let to = Successor { fingerprint: key.word(), state, action, weight: 0, admitted: true };
+            admission.admit(evaluator, &to, Origin::Remote { parent, link })?;
+        }
+        admission.flush(evaluator)
+    }
+
+    /// On a cluster, ends the round if it has been over for this long.
+    fn pause_if_overdue(&self, grace: Duration) {
+        let Search { shard, monitor, control, .. } = self.search;
+        if shard
+            .as_ref()
+            .is_some_and(|shard| shard.round_is_over(monitor.began.elapsed().saturating_sub(grace)))
+        {
+            control.pause();
+        }
     }
 
     fn take_chunks(&mut self, buffers: &mut Buffers, on_claim: &mut dyn FnMut(u32)) -> SearchResult<()> {
@@ -145,7 +165,14 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
                 }
                 Source::Queued(block) => {
                     self.admission.await_verdicts(&mut self.evaluator, block)?;
-                    let chunk = queue.open(self.admission.seen(), block, unpacked, live)?;
+                    let mut chunk = queue.open(self.admission.seen(), block, unpacked, live)?;
+                    if let Some(shard) = &search.shard {
+                        shard.lineage.anchor(queue, &mut chunk)?;
+                        if !chunk.tickets.is_empty() {
+                            self.admission.redeem(shard, &chunk, live, frontier.claim_all(self.index));
+                            continue;
+                        }
+                    }
                     if let Some(keeper) = self.admission.keeper.as_ref().filter(|_| is_untouched) {
                         keeper.keep_chunk(&chunk, live)?;
                     }
@@ -155,7 +182,7 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
                     self.admission.level = chunk.label.level + 1;
                     let states =
                         load_to_expand(search, &mut self.evaluator, chunk.states, chunk.label.level)?;
-                    if states.len() != block.items as usize {
+                    if states.len() != chunk.count as usize {
                         return Err(FOREIGN.into());
                     }
                     (states, Some((block.offset, chunk.links)))
@@ -180,14 +207,9 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
                 outcome?;
                 on_claim(claim.len() as u32);
                 done += claim.len();
-                if search
-                    .shard
-                    .as_ref()
-                    .is_some_and(|shard| shard.round_is_over(search.monitor.began.elapsed()))
-                {
-                    search.control.pause();
-                }
+                self.pause_if_overdue(GRACE);
             }
+            self.pause_if_overdue(Duration::ZERO);
             if done > 0 {
                 let expanding = began.elapsed() - loading;
                 load_cost = loading.div_duration_f64(expanding) * done as f64 / states.len() as f64;
@@ -221,6 +243,7 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
                 || search.setup.options.tuning.checkpoint_states.is_some()
             {
                 search.absorb(&mut self.admission.stats);
+                self.pause_if_overdue(GRACE);
             }
         }
         Ok(())

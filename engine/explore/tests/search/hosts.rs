@@ -1,6 +1,8 @@
 //! The search on several hosts, which are threads here, with lines that fail on demand.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -88,6 +90,11 @@ pub fn small(toy: &Toy, workers: usize, tuning: Tuning) -> Options {
     Options { memory: 1 << 30, progress_every: Duration::from_secs(9), ..options(toy, workers, tuning) }
 }
 
+/// Rounds end after each chunk, and hosts even out any work.
+fn hasty(tuning: Tuning) -> Tuning {
+    Tuning { round: Some(Duration::ZERO), ..tuning }
+}
+
 #[test]
 fn counts_and_widths_are_those_of_one_machine() {
     for toy in [Toy::scatter(60), Toy::corridor(30, 50)] {
@@ -121,7 +128,7 @@ fn every_kind_of_fault_has_a_shortest_trace() {
             _ => (None, 0),
         };
         let alone = run(&toy, &options(&toy, 1, Tuning::default())).ending;
-        assert_eq!(shape(agreed(&toy, &dirs(3), &small(&toy, 1, tuning)).ending), shape(alone));
+        assert_eq!(shape(agreed(&toy, &dirs(3), &small(&toy, 1, hasty(tuning))).ending), shape(alone));
     }
 }
 
@@ -168,6 +175,78 @@ fn a_stopped_run_is_dealt_to_any_number_of_hosts() {
             ending => assert_eq!((round < 4, ending, progress.totals), (true, Ending::Complete, totals)),
         }
     }
+}
+
+/// Stops fall while questions are open, answers are given in part, tickets wait and chunks move.
+#[test]
+fn no_state_is_lost_or_expanded_twice_whenever_hosts_stop() {
+    let open =
+        |dirs: &[TempDir]| dirs.iter().map(|dir| RunDir::open(dir.path()).unwrap()).collect::<Vec<_>>();
+    let (states, totals) = Toy::scatter(50).naive();
+    let (&deepest, &depth) = states.iter().max_by_key(|(_, level)| **level).unwrap();
+    for (seed, tuning) in (0..16).zip(tunings().into_iter().cycle()) {
+        let (mut random, is_faulty) = (fastrand::Rng::with_seed(seed), seed >= 12);
+        let toy = Toy {
+            invariant: Box::new(move |state| !is_faulty || state != deepest),
+            shortages: (seed / 4 == 1).then_some(2000),
+            batch: if seed / 4 == 2 { 2 } else { usize::MAX },
+            ..Toy::scatter(50)
+        };
+        let mut hosts = dirs(3);
+        let Outcome { ending, progress } = loop {
+            let options = small(&toy, random.usize(1..3), hasty(tuning));
+            toy.light_fuse(random.i64(100..4000));
+            let outcome = agreed(&toy, &hosts, &options);
+            toy.light_fuse(0);
+            if outcome.ending != Ending::Stopped {
+                break outcome;
+            } else if toy.shortages.is_none() && random.u8(..3) == 0 {
+                let new = dirs(random.usize(1..5));
+                deal(&toy, &open(&hosts), &open(&new), &options).unwrap();
+                hosts = new;
+            }
+        };
+        match ending {
+            Ending::Fault { trace, .. } => {
+                assert_eq!((is_faulty, toy.behaviour(&trace).len() as u64), (true, depth), "seed {seed}")
+            }
+            ending => {
+                assert_eq!(
+                    (is_faulty, ending, progress.totals),
+                    (false, Ending::Complete, totals),
+                    "seed {seed}"
+                )
+            }
+        }
+    }
+}
+
+#[test]
+fn every_host_gets_work_though_one_has_the_initial_state() {
+    let (expanded, scatter) = (Arc::new(Mutex::new(HashMap::<_, HashSet<_>>::new())), Toy::scatter(60));
+    let by_host = expanded.clone();
+    let toy = Toy::new(0..1, 3, move |state, action| {
+        by_host.lock().unwrap().entry(thread::current().id()).or_default().insert(state);
+        (scatter.next)(state, action)
+    });
+    let totals = agreed(&toy, &dirs(3), &small(&toy, 1, hasty(cramped(Some(true))))).progress.totals;
+    let counts: Vec<_> = expanded.lock().unwrap().values().map(|states| states.len() as u64).collect();
+    assert_eq!((counts.len(), counts.iter().sum()), (3, totals.distinct));
+}
+
+/// The host that finds a state checks it before it knows whether it is new.
+#[test]
+fn a_bad_state_does_not_count_if_its_class_is_old() {
+    let next = |state, action| match (state, action) {
+        (1000.., _) => None,
+        (_, 0) => (state < 200).then_some(state + 1),
+        _ => Some(1000 + state / 2),
+    };
+    let mut toy = Toy::new(0..1, 2, next);
+    (toy.view, toy.invariant) = (Box::new(|state| state % 1000), Box::new(|state| state < 1000));
+    toy.needs.merges_states = true;
+    let Outcome { ending, progress } = agreed(&toy, &dirs(4), &small(&toy, 1, Tuning::default()));
+    assert_eq!((ending, progress.totals), (Ending::Complete, toy.naive().1));
 }
 
 #[test]

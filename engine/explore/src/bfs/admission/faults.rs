@@ -2,11 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use trawl_storage::format::StateBatch;
 use trawl_storage::{Key, lock};
 
 use super::{Admission, Origin};
-use crate::bfs::batch::{BatchBuilder, Candidate};
+use crate::bfs::batch;
 use crate::bfs::findings::{Check, Evidence, Finding, Parent, Precedence};
 use crate::bfs::trace::Tracer;
 use crate::error::{Halt, SearchResult};
@@ -109,7 +108,13 @@ impl<M: Model> Admission<'_, '_, M> {
             (self.faults.any, self.faults.has_finding) = (true, true);
             search.findings.oldest_chunk.fetch_min(parent.offset, Relaxed);
         }
-        let received = self.received(worker, site)?;
+        // A checkpoint can put a state from another host back in the inbox.
+        let received = match (site.origin, site.last) {
+            (Origin::Remote { parent, link }, Some(to)) => {
+                Some(batch::of(worker, &to, (parent, link), needs))
+            }
+            _ => None,
+        };
         if let Some(batch) = received.as_ref().filter(|_| precedence.is_error) {
             search.findings.redo_received(batch.clone());
         }
@@ -137,7 +142,7 @@ impl<M: Model> Admission<'_, '_, M> {
             parent: match site.origin {
                 Origin::Initial => 0,
                 Origin::Local { parent, .. } => key(parent.state),
-                Origin::Remote { parent } => parent.word(),
+                Origin::Remote { parent, .. } => parent.word(),
             },
         }
     }
@@ -154,6 +159,7 @@ impl<M: Model> Admission<'_, '_, M> {
         Ok(Evidence {
             precedence,
             check: site.check,
+            link: site.origin.link().map(|(parent, _)| (parent.chunk, parent.index)),
             message: fault.map(Fault::message),
             last: site.last.map(|to| TraceStep { state: chunk_of(worker, to.state), action: action(to) }),
             parent: match site.origin {
@@ -161,17 +167,6 @@ impl<M: Model> Admission<'_, '_, M> {
                 _ => None,
             },
         })
-    }
-
-    /// A state from another host, as a batch that a checkpoint can put back in the inbox.
-    fn received(&mut self, worker: &mut impl Worker, site: Site) -> SearchResult<Option<StateBatch>> {
-        let (Origin::Remote { parent }, Some(to)) = (site.origin, site.last) else { return Ok(None) };
-        self.flush(worker)?;
-        let (mut batch, key, changes) =
-            (BatchBuilder::default(), Key::of(to.fingerprint), worker.changes(to.state));
-        batch.add(Candidate { key, parent, action: to.action, changes }, self.search.setup.needs);
-        worker.save(0, to.state);
-        Ok(batch.finish(worker, 0))
     }
 
     fn go_past<W: Worker<Fault = M::Fault>>(

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use trawl_storage::{Key, lock};
 
 use super::Driver;
+use super::way::in_words;
 use crate::bfs::analyse::Violation;
 use crate::bfs::findings::Evidence;
 use crate::bfs::setup::Goal;
-use crate::bfs::trace::{Tracer, way_by_lineage};
+use crate::bfs::trace::Tracer;
 use crate::error::{Error, GARBLED, Halt, SearchResult};
 use crate::model::{Model, Trace};
 use crate::outcome::{Ending, Notice, Phase};
@@ -107,20 +108,18 @@ impl<M: Model> Driver<'_, '_, '_, M> {
         search.states.seen_mut().release_memory()?;
         let key = Some(finding.precedence.parent).filter(|key| *key != 0).map(Key::of);
         let parent = lock(&search.findings.best).as_ref().and_then(|own| own.parent);
-        let mut tracer = Tracer::new(search, &mut self.worker.evaluator);
-        let to_parent = match (&search.shard, key, parent) {
-            _ if self.all.level == 0 => Ok(Trace::default()),
-            (None, _, Some(parent)) => tracer.by_links(parent.link, key),
-            (Some(shard), Some(key), _) => {
-                match way_by_lineage(search, shard, &mut self.hosts, key, self.all.level)? {
-                    Ok(way) => tracer.replay(way, None),
-                    Err(why) => return Ok(Err(why)),
-                }
-            }
-            _ => Err(Error::Diverged(self.all.level).into()),
+        let way = match search.shard.as_ref().zip(key).filter(|_| self.all.level > 0) {
+            Some((shard, key)) => self.way_to(shard, finding.link, key)?.map(Some),
+            None => Ok(None),
         };
-        let in_words =
-            |halt: Halt| halt.into_error().map_or("the search was stopped".into(), |error| error.to_string());
+        let mut tracer = Tracer::new(search, &mut self.worker.evaluator);
+        let to_parent = match (way, parent.filter(|_| search.shard.is_none())) {
+            _ if self.all.level == 0 => Ok(Trace::default()),
+            (Ok(Some(way)), _) => tracer.replay(way, 1, key),
+            (Ok(None), Some(parent)) => tracer.by_links(parent.link, key),
+            (Ok(None), None) => Err(Error::Diverged(self.all.level).into()),
+            (Err(why), _) => return Ok(Err(why)),
+        };
         Ok(to_parent.and_then(|trace| tracer.complete(trace, finding)).map_err(in_words))
     }
 

@@ -41,7 +41,7 @@ impl<M: Model> Driver<'_, '_, '_, M> {
                 parent: 0,
             };
             let (message, check) = (Some(fault.message()), Check::Initial);
-            let evidence = Evidence { precedence, check, message, parent: None, last: None };
+            let evidence = Evidence { precedence, check, message, link: None, parent: None, last: None };
             let finding =
                 Finding { evidence, fault: Some(fault), parent: None, received: None, is_new: false };
             search.findings.offer(finding, search.setup.options.first_found);

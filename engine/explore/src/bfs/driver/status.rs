@@ -1,5 +1,6 @@
 //! What hosts tell each other between two rounds.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
@@ -10,6 +11,7 @@ use trawl_storage::lock;
 
 use super::Driver;
 use crate::bfs::findings::Evidence;
+use crate::bfs::mail::Mail;
 use crate::bfs::shard::Shard;
 use crate::error::{Error, SearchResult};
 use crate::model::{Fault, Model};
@@ -23,8 +25,10 @@ pub(super) struct HostStatus {
     /// The levels that the foremost and the hindmost host are expanding.
     pub level: u64,
     pub least_level: u64,
-    /// It has states to expand, send or admit.
+    /// It has states to expand or to queue, or mail to send or to answer.
     pub is_busy: bool,
+    /// It sends chunks for others to expand.
+    pub gives: bool,
     /// It goes on expanding during the exchange, so its outbox will not be empty afterwards.
     pub overlaps: bool,
     /// It had no states in this level. Of all hosts: none had.
@@ -50,7 +54,7 @@ impl HostStatus {
         self.stops || self.is_decided || self.is_ended_by_model
     }
 
-    /// Whether the search is about to end or to take a checkpoint, for which no state may be on its way.
+    /// Whether the search is about to end or to take a checkpoint, for which no answer or state may be on its way.
     fn needs_rest(&self) -> bool {
         self.ends_early() || self.wants_checkpoint
     }
@@ -60,6 +64,7 @@ impl HostStatus {
             level: self.level.max(other.level),
             least_level: self.least_level.min(other.least_level),
             is_busy: self.is_busy || other.is_busy,
+            gives: self.gives || other.gives,
             overlaps: self.overlaps || other.overlaps,
             is_exhausted: self.is_exhausted && other.is_exhausted,
             is_faulty: self.is_faulty || other.is_faulty,
@@ -79,7 +84,9 @@ impl HostStatus {
 struct Message {
     status: HostStatus,
     stats: Option<format::Stats>,
-    batches: Vec<ByteBuf>,
+    /// The states that the host has left in the level.
+    left: u64,
+    mail: Mail,
     graph: Vec<(ByteBuf, u32)>,
 }
 
@@ -94,10 +101,13 @@ impl<M: Model> Driver<'_, '_, '_, M> {
         Ok(())
     }
 
-    /// Does a round now, or during the next exchange if there are both states to send and states to expand.
+    /// Does a round now, or during the next exchange if there are both mail to send and states to expand.
     pub(super) fn work(&mut self) -> SearchResult<()> {
         let (shard, frontier) = (self.search.shard.as_ref(), &self.search.states.frontier);
-        if shard.is_none_or(|shard| lock(&shard.outbox).batches.is_empty() || frontier.is_empty()) {
+        if let Some(shard) = shard {
+            self.locally(|driver| driver.give_away(shard))?;
+        }
+        if shard.is_none_or(|shard| !shard.has_mail() || frontier.is_empty()) {
             self.locally(Self::round)?;
         }
         self.own.overlaps = shard.is_some() && !frontier.is_empty();
@@ -123,6 +133,7 @@ impl<M: Model> Driver<'_, '_, '_, M> {
         };
         let status =
             HostStatus { overlaps: std::mem::take(&mut self.own.overlaps) && !status.needs_rest(), ..status };
+        self.own.gives = false;
         self.all = match &search.shard {
             Some(shard) => self.exchange_among_hosts(shard, status)?,
             None => status,
@@ -138,19 +149,23 @@ impl<M: Model> Driver<'_, '_, '_, M> {
             (self.stats_sent, stats) = (Some(Instant::now()), Some(lock(&monitor.stats).clone().into()));
         }
         let status = HostStatus { checkpoint_number: fastrand::u64(1..u64::MAX / 2), ..status };
-        let overlaps = status.overlaps;
-        let mut messages =
-            vec![Message { status, stats, batches: Vec::new(), graph: Vec::new() }; shard.id.hosts];
-        let outbox = std::mem::take(&mut *lock(&shard.outbox));
-        outbox.batches.into_iter().for_each(|(host, batch)| messages[host].batches.push(batch));
+        let (overlaps, level, outbox) = (status.overlaps, status.level, shard.take_outbox());
+        let left = self.search.states.frontier.left() + shard.due_states(level);
+        let message =
+            |mail| Message { status: status.clone(), stats: stats.clone(), left, mail, graph: Vec::new() };
+        let mut messages: Vec<_> = outbox.mail.into_iter().map(message).collect();
         messages[0].graph = outbox.graph;
 
-        let exchanged =
-            if overlaps { self.exchange_during_round(messages)? } else { self.hosts.exchange(messages)? };
+        let exchanged = if overlaps {
+            self.exchange_during_round(shard, messages)?
+        } else {
+            self.hosts.exchange(messages)?
+        };
         let ((received, sent), mut statuses) = (exchanged, Vec::new());
         lock(&monitor.stats).sent += sent;
-        for (host, Message { status, stats, batches, graph }) in received.into_iter().enumerate() {
-            batches.iter().try_for_each(|batch| shard.deliver(batch))?;
+        self.loads.left = received.iter().map(|message| message.left).collect();
+        for (host, Message { status, stats, mail, graph, .. }) in received.into_iter().enumerate() {
+            shard.deliver(host, mail, level)?;
             for (block, nodes) in graph {
                 self.search.states.store.graph.append(&block, nodes)?;
             }
@@ -165,12 +180,20 @@ impl<M: Model> Driver<'_, '_, '_, M> {
         Ok(statuses.into_iter().reduce(HostStatus::merge).expect("a host hears itself"))
     }
 
-    fn exchange_during_round(&mut self, messages: Vec<Message>) -> SearchResult<(Vec<Message>, u64)> {
+    fn exchange_during_round(
+        &mut self,
+        shard: &Shard,
+        messages: Vec<Message>,
+    ) -> SearchResult<(Vec<Message>, u64)> {
         let mut hosts = std::mem::replace(&mut self.hosts, Hosts(None));
         let exchanged = thread::scope(|scope| {
-            let exchange = thread::Builder::new()
-                .spawn_scoped(scope, || hosts.exchange(messages))
-                .map_err(Error::Thread)?;
+            shard.is_exchanging.store(true, Relaxed);
+            let exchange = || {
+                let exchanged = hosts.exchange(messages);
+                shard.is_exchanging.store(false, Relaxed);
+                exchanged
+            };
+            let exchange = thread::Builder::new().spawn_scoped(scope, exchange).map_err(Error::Thread)?;
             self.locally(Self::round)?;
             Ok(exchange.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?)
         });

@@ -17,7 +17,7 @@ use crate::pool::{load, load_lean};
 use crate::stats::LocalStats;
 
 /// Enough probes in flight to hide the memory's latency, and few enough to stay in the nearest cache.
-pub(super) const GROUP: usize = 64;
+const GROUP: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Group {
@@ -56,7 +56,6 @@ impl<M: Model> SearchWorker<'_, '_, M> {
         let Group { successors, ends, notable } = group;
         successors.clear();
         ends.clear();
-        admission.router.parent = None;
         if needs.lockstep {
             before_effects(search, admission, evaluator, first.sibling(rest[0]))?;
         }
@@ -87,7 +86,7 @@ impl<M: Model> SearchWorker<'_, '_, M> {
                 notable[taken] = at;
                 taken += usize::from(successor.state != Successor::SKIPPED);
             }
-            prefetch(search, admission, notable[earlier..taken].iter().map(|&at| &successors[at as usize]));
+            prefetch(admission, notable[earlier..taken].iter().map(|&at| &successors[at as usize]));
             ends.push(successors.len());
             if failure.is_some() || taken >= GROUP {
                 break;
@@ -96,16 +95,13 @@ impl<M: Model> SearchWorker<'_, '_, M> {
         if failure.is_some() {
             search.control.unless_stopped()?;
         }
-        let (seen, all) =
-            (admission.seen(), needs.step_checks || needs.lockstep || search.observer.is_some());
+        let all = needs.step_checks || needs.lockstep || search.observer.is_some();
         let mut count = 0;
         for at in 0..taken {
             notable[count] = notable[at];
             let successor = &successors[notable[at] as usize];
             let key = Key::of(successor.fingerprint);
-            let known = search
-                .owned_elsewhere(key)
-                .map_or_else(|| seen.is_recent(key), |shard| shard.sent.holds(key));
+            let known = admission.recent(key).holds(key);
             count += usize::from(all | !successor.admitted | !known);
         }
         notable[count] = u32::MAX;
@@ -158,7 +154,7 @@ impl<M: Model> SearchWorker<'_, '_, M> {
                 }
             }
         }
-        prefetch(search, admission, &group.successors);
+        prefetch(admission, &group.successors);
         for (fault, to) in
             group.successors.iter().map(|to| (None, *to)).chain(failure.map(|(fault, to)| (Some(fault), to)))
         {
@@ -182,16 +178,11 @@ impl<M: Model> SearchWorker<'_, '_, M> {
 
 #[inline(always)]
 fn prefetch<'a, M: Model>(
-    search: &Search<'_, M>,
     admission: &Admission<'_, '_, M>,
     successors: impl IntoIterator<Item = &'a Successor>,
 ) {
-    let seen = admission.seen();
     for key in successors.into_iter().map(|successor| Key::of(successor.fingerprint)) {
-        match search.owned_elsewhere(key) {
-            Some(shard) => shard.sent.prefetch(key),
-            None => seen.prefetch(key),
-        }
+        admission.recent(key).prefetch(key);
     }
 }
 
@@ -290,7 +281,7 @@ impl Stream {
         batch: &[Successor],
     ) -> ControlFlow<()> {
         admission.is_streaming = true;
-        self.outcome = self.admit(search, admission, evaluator, batch).and_then(|()| {
+        self.outcome = self.admit(admission, evaluator, batch).and_then(|()| {
             admission.record(evaluator, self.parent, batch, false)?;
             admission.compact_edges(&mut self.edges)?;
             if search.states.store.is_nearly_full() { Err(Halt::Interrupted) } else { Ok(()) }
@@ -309,14 +300,13 @@ impl Stream {
 
     fn admit<M: Model, W: Worker<Fault = M::Fault>>(
         &mut self,
-        search: &Search<'_, M>,
         admission: &mut Admission<'_, '_, M>,
         evaluator: &mut W,
         batch: &[Successor],
     ) -> SearchResult<()> {
         for group in batch.chunks(GROUP) {
             admission.yield_if_crowded(evaluator)?;
-            prefetch(search, admission, group);
+            prefetch(admission, group);
             for to in group {
                 let ordinal = self.count;
                 self.count += 1;
@@ -351,7 +341,7 @@ impl Stream {
             return Ok(());
         }
         let outcome = drained
-            .and_then(|()| self.admit(search, admission, evaluator, last))
+            .and_then(|()| self.admit(admission, evaluator, last))
             .and_then(|()| end_parent(search, admission, evaluator, parent, last, fault, self.count == 0));
         close(admission, outcome, parent, &[], Some(&self.stats), rest)
     }
