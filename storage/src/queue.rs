@@ -105,9 +105,15 @@ impl ChunkBuilder {
     /// Adds a state. `from` is its parent and the name of the step, unless it is initial.
     #[inline]
     pub fn push(&mut self, key: Key, action: u32, from: Option<(StateRef, u32)>) {
+        self.push_key(key, action);
+        self.push_link(from);
+    }
+
+    /// Adds a key whose state another host has.
+    #[inline]
+    pub fn push_key(&mut self, key: Key, action: u32) {
         self.keys.extend_from_slice(&key.to_bytes());
         self.actions.push(action);
-        self.push_link(from);
     }
 
     /// Adds a state whose key another host is to log.

@@ -1,8 +1,8 @@
 //! The fingerprints in memory: a concurrent table of cache-line buckets, in the order of their keys.
 
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crate::memory::{Plain, Zeroed, prefetch};
 use crate::{Result, in_parallel};
@@ -133,6 +133,20 @@ impl Bucket {
         true
     }
 
+    /// Adds a key, if need be in place of the oldest, and says whether it was absent.
+    #[inline(always)]
+    fn remember(&self, key: Key) -> bool {
+        loop {
+            let state = self.state();
+            if self.holds(key, state) {
+                return false;
+            }
+            if self.write(key, state) {
+                return true;
+            }
+        }
+    }
+
     /// No other thread may be writing to the bucket.
     #[inline(always)]
     fn put(&self, key: Key, state: u64) {
@@ -175,20 +189,8 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, key: Key) {
-        prefetch(&self.buckets[key.place(self.buckets.len())]);
-    }
-
-    /// Whether the key is in its first bucket, as most keys are that are here at all.
-    #[inline(always)]
-    pub fn is_at_home(&self, key: Key) -> bool {
-        let at = key.place(self.buckets.len());
-        let bucket = &self.buckets[at];
-        let state = bucket.state();
-        let found = bucket.holds_first(key, state).0;
-        let overflows = !found & (filled(state) == SLOTS) & (at + 1 < self.buckets.len());
-        prefetch(&self.buckets[at + usize::from(overflows)]);
-        found
+    pub fn recent(&self) -> Recent<'_> {
+        Recent(&self.buckets)
     }
 
     /// Adds a key, and says whether it was absent. Of several threads with one key, one is told so.
@@ -226,16 +228,7 @@ impl Table {
     /// Like [`Self::insert`], but evicts the bucket's oldest key. The table is only a cache from then on.
     #[inline]
     pub fn remember(&self, key: Key) -> bool {
-        let bucket = &self.buckets[key.place(self.buckets.len())];
-        loop {
-            let state = bucket.state();
-            if bucket.holds(key, state) {
-                return false;
-            }
-            if bucket.write(key, state) {
-                return true;
-            }
-        }
+        self.buckets[key.place(self.buckets.len())].remember(key)
     }
 
     /// Takes a key out of a cache. No other thread may be using the table.
@@ -271,41 +264,62 @@ impl Table {
 
 /// A quick test that catches most duplicates, and never a key that is new.
 #[derive(Clone, Copy)]
-pub struct Recent<'a>(pub(crate) &'a Table);
+pub struct Recent<'a>(&'a [Bucket]);
 
 impl Recent<'_> {
     /// Starts to load the memory that a lookup of the key reads.
     #[inline(always)]
     pub fn prefetch(self, key: Key) {
-        self.0.prefetch(key);
+        prefetch(&self.0[key.place(self.0.len())]);
     }
 
-    /// Whether it has the key.
+    /// Whether the key is in its first bucket, as most keys are that are here at all.
     #[inline(always)]
     pub fn holds(self, key: Key) -> bool {
-        self.0.is_at_home(key)
+        let at = key.place(self.0.len());
+        let bucket = &self.0[at];
+        let state = bucket.state();
+        let found = bucket.holds_first(key, state).0;
+        let overflows = !found & (filled(state) == SLOTS) & (at + 1 < self.0.len());
+        prefetch(&self.0[at + usize::from(overflows)]);
+        found
     }
 }
 
 /// A cache of keys, which any thread may use. It forgets, but never claims a key that it was not given.
-pub struct KeyCache(Table);
+pub struct KeyCache {
+    buckets: Zeroed<Bucket>,
+    /// How many of them are in use. A small cache is the faster, since the processor's own can hold it.
+    used: AtomicUsize,
+}
 
 impl KeyCache {
-    /// An empty cache of that size.
-    pub fn new(bytes: usize) -> Result<Self> {
-        Table::new(bytes).map(Self)
+    /// An empty cache that may grow to `most` bytes.
+    pub fn new(bytes: usize, most: usize) -> Result<Self> {
+        let Table { buckets } = Table::new(most)?;
+        Ok(Self { used: (bytes / size_of::<Bucket>()).clamp(1, buckets.len()).into(), buckets })
+    }
+
+    /// How many keys it has room for now.
+    pub fn capacity(&self) -> u64 {
+        self.used.load(Relaxed) as u64 * u64::from(SLOTS)
+    }
+
+    /// Grows by a factor, if it may. It then forgets its keys, as they lie in the wrong buckets.
+    pub fn grow(&self, factor: usize) {
+        self.used.store((factor * self.used.load(Relaxed)).min(self.buckets.len()), Relaxed);
     }
 
     /// The keys that it has.
     #[inline(always)]
     pub fn recent(&self) -> Recent<'_> {
-        Recent(&self.0)
+        Recent(&self.buckets[..self.used.load(Relaxed)])
     }
 
     /// Adds a key, and says whether it was absent.
     #[inline]
     pub fn remember(&self, key: Key) -> bool {
-        self.0.remember(key)
+        self.buckets[key.place(self.used.load(Relaxed))].remember(key)
     }
 }
 

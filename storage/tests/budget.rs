@@ -1,15 +1,16 @@
 //! The seen set shares its budget with evaluation.
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+mod support;
 
+use std::sync::Arc;
+
+use support::{RUNNING, add_all};
 use tempfile::TempDir;
 use trawl_budget::{Budget, Denied};
 use trawl_storage::{Error, Key, Offer, Plan, RunDir, Seen, Store};
 
 const MIB: usize = 1 << 20;
 const MEMORY: usize = 32 * MIB;
-static RUNNING: AtomicBool = AtomicBool::new(false);
 
 fn key(number: u64) -> Key {
     Key::of(xxhash_rust::xxh3::xxh3_128(&number.to_le_bytes()))
@@ -30,7 +31,7 @@ fn the_table_takes_only_what_it_uses_and_gives_it_back() {
     assert!(budget.free() > MEMORY * 3 / 4);
     // Once the table has grown, enough to spill it stays reserved.
     let free = budget.free() - 9 * MIB;
-    assert!(seen.add_all((0..KEYS).map(key), &RUNNING).unwrap());
+    add_all(&mut seen, (0..KEYS).map(key)).unwrap();
     assert!(seen.spilled() == 0 && budget.free() < free - 3 * MIB);
     assert_eq!(seen.offer(key(KEYS)).unwrap(), Offer::Taken);
 

@@ -5,20 +5,21 @@
 //! what has been synced, from which they make the directory that a power cut would leave.
 #![cfg(target_os = "linux")]
 
+mod support;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
 
+use support::{RUNNING, add_all};
 use tempfile::TempDir;
 use trawl_budget::Budget;
 use trawl_storage::{Error, Key, Opened, Plan, Result, RunDir, Seen, Store, format, lock};
 
 static WATCH: Mutex<Option<Watch>> = Mutex::new(None);
-static RUNNING: AtomicBool = AtomicBool::new(false);
 const ROUND: u64 = 120;
 const KEYS: u64 = 2 * ROUND;
 
@@ -181,7 +182,7 @@ fn open(path: &Path) -> Result<(Store, Seen, u64)> {
 fn fill(path: &Path) -> Result<()> {
     for end in [ROUND, KEYS] {
         let (store, mut seen, first) = open(path)?;
-        assert!(seen.add_all((first..end).map(key), &RUNNING)?);
+        add_all(&mut seen, (first..end).map(key))?;
         let stats = format::Stats { distinct: end, ..Default::default() };
         store.commit(&store.checkpoint(&seen, format::Search { stats, ..Default::default() })?)?;
         lock(&WATCH).iter_mut().for_each(|watch| watch.committed = end);

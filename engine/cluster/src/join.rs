@@ -21,7 +21,7 @@ use crate::roster::Roster;
 use crate::waiting::{Waiting, Warn};
 
 /// The release, and the protocol after the greetings. The first protocol, which had no number, was not encrypted.
-const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " protocol 3");
+const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), " protocol 4");
 const POLL: Duration = Duration::from_millis(20);
 /// Handshakes that may be under way at once, beyond one for each host.
 const MOST_PENDING: usize = 64;
@@ -95,6 +95,11 @@ impl LocalHost {
     }
 }
 
+/// Hosts that start together should not wait long for each other, and one that waits long should not spin.
+fn poll_since(began: Instant) -> Duration {
+    (began.elapsed() / 16).clamp(POLL / 20, POLL)
+}
+
 /// Answers for as long as `listening` lives, so that other callers are refused all through the run.
 fn answer(
     listener: &TcpListener,
@@ -102,13 +107,13 @@ fn answer(
     listening: &Weak<()>,
     arrivals: &Sender<(Greeting, Channel)>,
 ) {
-    let dropped = Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    let (dropped, began) = (Arc::new(std::sync::atomic::AtomicUsize::new(0)), Instant::now());
     while listening.strong_count() > 0 {
         let accepted = listener.accept().ok();
         let Some((stream, from)) =
             accepted.filter(|_| Arc::strong_count(local) < local.greeting.hosts + MOST_PENDING)
         else {
-            thread::sleep(POLL);
+            thread::sleep(poll_since(began));
             continue;
         };
         let (local, arrivals, dropped) = (local.clone(), arrivals.clone(), dropped.clone());
@@ -187,7 +192,7 @@ pub fn join(
                 channels[host] = Some(Arc::new(channel));
             }
         }
-        for (theirs, channel) in arrived.recv_timeout(POLL).into_iter().chain(arrived.try_iter()) {
+        for (theirs, channel) in arrived.recv_timeout(poll_since(began)).into_iter().chain(arrived.try_iter()) {
             local.compare(&theirs, None)?;
             channels[theirs.index] = Some(Arc::new(channel));
         }

@@ -44,7 +44,7 @@ pub(crate) struct MemoryPlan {
 pub(crate) struct Traffic {
     /// The bytes of pending chunks and of mail that a round may add.
     pub allowance: usize,
-    /// For the keys that have been sent.
+    /// The most for the keys that have been sent.
     pub cache: usize,
     /// All of it: those two, the rounds' bytes that wait for answers or are on their way, and each connection's buffers.
     memory: usize,
@@ -56,9 +56,7 @@ impl Traffic {
             return Self { allowance: MIB, cache: 0, memory: 4 * MIB };
         }
         let allowance = (memory / 128).clamp(MIB / 4, 16 * MIB);
-        // Most duplicates are young, and a larger cache costs more in misses of the processor than it saves.
-        let cache = (memory / 8).min(32 * MIB).max(memory / 512);
-        let cache = std::env::var("KEEP_CACHE").map_or(cache, |k| k.parse::<usize>().unwrap() << 10);
+        let cache = (memory / 8).min(32 * MIB).max(memory / 32);
         Self { allowance, cache, memory: 8 * allowance + cache + 5 * MIB * (hosts - 1) }
     }
 }

@@ -28,6 +28,11 @@ impl Bits {
         self.count
     }
 
+    /// How many are set.
+    pub fn ones(&self) -> u32 {
+        self.words.iter().map(|word| word.count_ones()).sum()
+    }
+
     /// Clears one.
     #[inline]
     pub fn clear(&mut self, index: u32) {

@@ -176,7 +176,7 @@ impl Seen {
                 while let Some((_, block)) = blocks.next()?.filter(|_| !stop.load(Relaxed)) {
                     let mut ahead = KeyBlocks::keys(&block).skip(16);
                     for key in KeyBlocks::keys(&block) {
-                        ahead.next().inspect(|key| self.table.prefetch(*key));
+                        ahead.next().inspect(|key| self.table.recent().prefetch(*key));
                         self.table.insert(key);
                     }
                 }
@@ -204,7 +204,7 @@ impl Seen {
     /// The keys that are known at a glance. For any other, [`Self::offer`] decides.
     #[inline(always)]
     pub fn recent(&self) -> Recent<'_> {
-        Recent(&self.table)
+        self.table.recent()
     }
 
     /// The caller must hold a unit of room from [`Self::reserve`].
@@ -348,30 +348,6 @@ impl Seen {
     /// Adds queued candidates to the guess at how many will prove new.
     pub(crate) fn expect_new(&self, candidates: u32) {
         self.files.expected_new.fetch_add((f64::from(candidates) * self.new_share) as u64, Relaxed);
-    }
-
-    /// Takes keys that have no states to queue. False as for [`Self::make_room`].
-    pub fn add_all(&mut self, keys: impl Iterator<Item = Key>, stop: &AtomicBool) -> Result<bool> {
-        let mut keys = keys.peekable();
-        while keys.peek().is_some() {
-            let (mut room, mut taken, mut actions) = (self.reserve(), Vec::new(), Vec::new());
-            if room == 0 && !self.make_room(stop)? {
-                return Ok(false);
-            }
-            while let Some(key) = keys.next_if(|_| room > 0) {
-                let offer = self.offer(key)?;
-                room -= u64::from(offer != Offer::Known);
-                if offer == Offer::Taken {
-                    taken.extend(key.to_bytes());
-                    actions.push(0);
-                }
-            }
-            if !actions.is_empty() {
-                self.log(&taken, &actions)?;
-            }
-            self.refund(room);
-        }
-        Ok(true)
     }
 
     /// Grows the table or spills it, or waits for the batch in the background and starts the next if it is due.

@@ -12,13 +12,19 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use serde_bytes::ByteBuf;
-use trawl_storage::format::{self, PendingChunk, ShardId, StateBatch};
+use trawl_storage::format::{self, Bits, PendingChunk, ShardId, StateBatch};
 use trawl_storage::{Key, KeyCache, lock};
 
 use super::lineage::Lineage;
 use super::mail::{Answer, Mail, Question, owner};
 use super::pending::{Inquiry, Pending};
 use crate::error::{Error, GARBLED};
+
+/// The cache of sent keys starts this small. It grows by this factor whenever it has been filled, if more than one
+/// in so many of those keys was old.
+const FIRST_CACHE: usize = 2 << 20;
+const CACHE_GROWTH: usize = 4;
+const RARELY: u64 = 5;
 
 /// What waits for the next exchange.
 pub(super) struct Outbox {
@@ -40,6 +46,8 @@ pub(super) struct Shard {
     pub id: ShardId,
     /// Keys that their owners have been asked about, or will be in this level.
     pub sent: KeyCache,
+    /// How many of them have had answers since its size was last judged, and how many were old.
+    answered: Mutex<(u64, u64)>,
     outbox: Mutex<Outbox>,
     /// Whole states to admit, and the questions to answer, each with its host.
     pub inbox: Mutex<Vec<StateBatch>>,
@@ -60,7 +68,8 @@ impl Shard {
     pub fn new(id: ShardId, stored: format::Shard, allowance: usize, cache: usize) -> Result<Self, Error> {
         Ok(Self {
             id,
-            sent: KeyCache::new(cache)?,
+            sent: KeyCache::new(FIRST_CACHE, cache)?,
+            answered: Mutex::default(),
             outbox: Mutex::new(Outbox::new(id.hosts)),
             inbox: Mutex::new(stored.inbox),
             questions: Mutex::default(),
@@ -96,7 +105,7 @@ impl Shard {
     pub fn due_states(&self, level: u64) -> u64 {
         let pending = lock(&self.pending);
         let due = pending.chunks().filter(|chunk| chunk.level == level);
-        due.map(|chunk| chunk.selection.live.indices().count() as u64).sum()
+        due.map(|chunk| u64::from(chunk.selection.live.ones())).sum()
     }
 
     pub fn has_mail(&self) -> bool {
@@ -154,6 +163,7 @@ impl Shard {
         lock(&self.questions).extend(mail.questions.into_iter().map(|question| (host, question)));
         lock(&self.inbox).extend(mail.suspects);
         for answer in mail.answers {
+            self.fit_cache(&answer.new);
             lock(&self.pending).hear(host, answer).ok_or(GARBLED)?;
         }
         for packed in mail.chunks {
@@ -163,6 +173,18 @@ impl Shard {
             self.inquire(chunk, level);
         }
         Ok(())
+    }
+
+    fn fit_cache(&self, new: &Bits) {
+        let (answered, old) = &mut *lock(&self.answered);
+        *answered += u64::from(new.count());
+        *old += u64::from(new.count() - new.ones());
+        if *answered >= self.sent.capacity() {
+            if *old * RARELY > *answered {
+                self.sent.grow(CACHE_GROWTH);
+            }
+            (*answered, *old) = (0, 0);
+        }
     }
 
     /// The pending chunks, for a checkpoint.

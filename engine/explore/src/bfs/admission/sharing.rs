@@ -107,8 +107,9 @@ impl<M: Model> Admission<'_, '_, M> {
     pub fn run_errands(&mut self, shard: &Shard, worker: &mut impl Worker) -> SearchResult<()> {
         let (next_question, next_chunk) =
             (|| lock(&shard.questions).pop_front(), || lock(&shard.pending).ready.pop_front());
+        let mut taken = ChunkBuilder::default();
         while let Some((host, mut question)) = next_question() {
-            let answered = self.answer(shard, worker, host, &mut question);
+            let answered = self.answer(shard, worker, &mut taken, host, &mut question);
             answered.inspect_err(|_| lock(&shard.questions).push_front((host, question)))?;
         }
         while let Some(chunk) = next_chunk() {
@@ -123,6 +124,7 @@ impl<M: Model> Admission<'_, '_, M> {
         &mut self,
         shard: &Shard,
         worker: &mut impl Worker,
+        taken: &mut ChunkBuilder,
         host: usize,
         Question { reference, level, subject }: &mut Question,
     ) -> SearchResult<()> {
@@ -143,7 +145,7 @@ impl<M: Model> Admission<'_, '_, M> {
                 self.reserve(worker)?;
             }
             let (count, seen) = (actions.len().min(self.room as usize), self.seen());
-            let (mut new, mut taken, mut used) = (Bits::all(count as u32), ChunkBuilder::default(), 0);
+            let (mut new, mut used) = (Bits::all(count as u32), 0);
             let asked = keys.as_chunks().0[..count].iter().map(Key::from_bytes);
             let mut ahead = asked.clone();
             ahead.by_ref().take(LOOKAHEAD).for_each(|key| seen.recent().prefetch(key));
@@ -151,9 +153,9 @@ impl<M: Model> Admission<'_, '_, M> {
                 ahead.next().inspect(|key| seen.recent().prefetch(*key));
                 let offer = seen.offer(key)?;
                 used += u64::from(offer != Offer::Known);
-                if offer == Offer::Taken { taken.push(key, action, None) } else { new.clear(at) }
+                if offer == Offer::Taken { taken.push_key(key, action) } else { new.clear(at) }
             }
-            self.count_found(&taken);
+            self.count_found(taken);
             let ticket = taken.log_keys(seen)?;
             shard.post_answer(host, Answer { reference: *reference, new, ticket });
             self.room -= used;
