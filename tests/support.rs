@@ -10,7 +10,11 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const TRAWL: &str = env!("CARGO_BIN_EXE_trawl");
+/// `TRAWL_BINARY` names another binary to test, such as a package's.
+pub const TRAWL: &str = match option_env!("TRAWL_BINARY") {
+    Some(binary) => binary,
+    None => env!("CARGO_BIN_EXE_trawl"),
+};
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
