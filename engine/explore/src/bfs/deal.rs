@@ -118,6 +118,9 @@ fn open_old(
         });
     }
     old.sort_by_key(|old| old.identity.shard.map(|shard| shard.index));
+    if old.iter().zip(0..).any(|(old, index)| old.identity.shard.is_some_and(|shard| shard.index != index)) {
+        return Err(Error::CannotDeal("two of the directories are of the same host"));
+    }
     Ok(old)
 }
 
