@@ -82,6 +82,25 @@ fn hosts_that_pack_states_differently_lose_no_side_of_a_diamond() {
     }
 }
 
+/// One parent's successors are more than a round may hold.
+const HEAVY: &str = r"---- MODULE Heavy ----
+EXTENDS Naturals
+VARIABLES n, load
+Init == n = 0 /\ load = [i \in 1..100000 |-> 7001 * i]
+Next == \E k \in 1..100 : n = 0 /\ n' = k /\ UNCHANGED load
+====
+";
+
+#[test]
+fn a_parent_that_is_left_for_an_exchange_is_counted_once() {
+    let project = Project::new();
+    project.write("Heavy.tla", HEAVY);
+    project.write("Heavy.cfg", "INIT Init NEXT Next CHECK_DEADLOCK FALSE");
+    for json in run_all(&project, 2, "check Heavy --json", 0).iter().map(Finished::json) {
+        assert_eq!((json["distinct"].as_u64(), json["generated"].as_u64()), (Some(101), Some(101)));
+    }
+}
+
 #[test]
 fn liveness_is_checked() {
     let project = Project::counting(&format!("{PASSES} PROPERTY Ends"));
@@ -125,6 +144,8 @@ fn a_stopped_run_is_dealt_out_and_resumed() {
     others.into_iter().for_each(|other| drop(wait(other, 3)));
     project.trawl("resume old1", 151).says("host 1 of 3");
     project.trawl("deal old0 old1 --to new0 new1", 2).says("each host");
+    assert!(project.command("cp", &["-R", "old0", "copy"]).status().unwrap().success());
+    project.trawl("deal old0 old1 copy --to new0 new1", 2).says("of the same host");
     project.trawl("deal old2 old0 old1 --to new0 new1", 0);
     project.trawl("deal old0 old1 old2 --to one", 0);
     enlist(&project, 2);

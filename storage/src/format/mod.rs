@@ -7,7 +7,7 @@
 //! | Format | Change |
 //! |---|---|
 //! | 1 | The first release |
-//! | 2 | Adds [`Search::model_snapshot`], [`Search::pending`] and kept states. Codes pages by Elias–Fano, and logs candidates in groups |
+//! | 2 | Adds [`Search::model_snapshot`], [`Search::pending`] and kept states. Codes pages by Elias–Fano, and logs candidates in groups. A cluster's queue has a [`Selection`] for a chunk, and each host has its own range of links |
 
 mod pending;
 

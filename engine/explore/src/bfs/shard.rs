@@ -62,6 +62,8 @@ pub(super) struct Shard {
     deadline: AtomicU64,
     /// The round goes on past that, since the workers would only wait.
     pub is_exchanging: AtomicBool,
+    /// The last level in which this host has dropped an expansion, and forgotten the keys that it had taken.
+    pub retried_in: AtomicU64,
 }
 
 impl Shard {
@@ -79,6 +81,7 @@ impl Shard {
             allowance,
             deadline: u64::MAX.into(),
             is_exchanging: false.into(),
+            retried_in: u64::MAX.into(),
         })
     }
 
@@ -119,6 +122,11 @@ impl Shard {
 
     pub fn is_outbox_full(&self) -> bool {
         lock(&self.outbox).bytes >= self.allowance
+    }
+
+    /// Whether the round cannot even wait for the end of the parent in hand.
+    pub fn is_outbox_overfull(&self) -> bool {
+        lock(&self.outbox).bytes >= 2 * self.allowance
     }
 
     pub fn take_outbox(&self) -> Outbox {

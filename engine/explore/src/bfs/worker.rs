@@ -91,6 +91,9 @@ impl<'a, 'h, M: Model> SearchWorker<'a, 'h, M> {
     }
 
     fn prepare_retry(&mut self, why: String) -> SearchResult<()> {
+        if let Some(shard) = &self.search.shard {
+            shard.retried_in.store(self.search.states.frontier.level(), Relaxed);
+        }
         self.admission.rebuild_seen(&mut self.evaluator)?;
         let generated = lock(&self.search.monitor.stats).generated;
         self.retries = (generated, if self.retries.0 == generated { self.retries.1 + 1 } else { 1 });

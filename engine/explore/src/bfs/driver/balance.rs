@@ -2,6 +2,7 @@
 //! others gives them chunks. That decides speed, never an answer.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Driver;
@@ -78,6 +79,10 @@ impl<M: Model> Driver<'_, '_, '_, M> {
         let states = &self.search.states;
         // The counts do not hold for a new level, nor if chunks were on their way.
         if self.all.gives || self.all.level != states.frontier.level() {
+            return Ok(());
+        }
+        // A host that was told that a forgotten key is old would drop it, if it expanded that key's parent.
+        if shard.retried_in.load(Relaxed) == self.all.level {
             return Ok(());
         }
         let (queue, mut unpacked, mut live) = (&states.store.queue, Vec::new(), Vec::new());

@@ -116,6 +116,12 @@ impl<M: Model> SearchWorker<'_, '_, M> {
                 {
                     return close(admission, Err(halt), parent, &own[..=ordinal as usize], None, rest);
                 }
+                // The parent is expanded again, and the cache of sent keys then drops the successors so far.
+                let is_overfull = |shard: &Shard| search.control.is_paused() && shard.is_outbox_overfull();
+                if search.shard.as_ref().is_some_and(is_overfull) && !admission.has_faulted() {
+                    admission.abandon_parent();
+                    return Ok(());
+                }
             }
             let fault = failure.take_if(|_| done + 1 == ends.len());
             let outcome = end_parent(search, admission, evaluator, parent, own, fault, own.is_empty());
