@@ -20,6 +20,11 @@ const LOSS_SHARE: f64 = 1.0 / 32.0;
 const PROMISING: f64 = 1.0 / 12.0;
 /// How much older the search is at the end of a rest, and at the next probe.
 const GROWTH: f64 = 5.0;
+/// A window counts as no slower than this times the one before. One that is has paid for something else, such as the
+/// growth of the seen set, or else the next will show it too.
+const SPIKE: f64 = 1.5;
+/// A rest ends early if the plain path has become slower than packing was, by this factor.
+const CLEARLY: f64 = 1.25;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Mode {
@@ -40,6 +45,8 @@ struct Record {
     /// The plain path's seconds for a step, and when it is next timed.
     plain_rate: Option<f64>,
     next_probe: f64,
+    /// Packing's seconds for a step of late.
+    packed_rate: Option<f64>,
     loss: f64,
 }
 
@@ -57,6 +64,8 @@ pub struct Timer {
     pub tracing: Duration,
     /// The thread's time when it began, without the conversions since.
     start: Option<f64>,
+    /// The seconds for a step in the window before it, if that went the same way.
+    last_rate: Option<f64>,
     /// Of all the windows before it.
     pub seconds: f64,
 }
@@ -88,14 +97,17 @@ impl Policy {
             steps: 0,
             tracing: Duration::ZERO,
             start: Some(now),
+            last_rate: seconds.filter(|_| packs == timer.packs).map(|seconds| seconds / timer.steps as f64),
             seconds: timer.seconds + seconds.unwrap_or(0.0),
         };
     }
 
     /// Call it when a chunk cannot be packed.
     pub fn rest(&self, timer: &mut Timer) {
-        self.with(|record| record.mode = Mode::Resting(GROWTH * record.age + WINDOW));
-        timer.packs = false;
+        self.with(|record| {
+            (record.mode, record.packed_rate) = (Mode::Resting(GROWTH * record.age + WINDOW), None)
+        });
+        (timer.packs, timer.last_rate) = (false, None);
     }
 }
 
@@ -110,13 +122,20 @@ impl Timer {
     }
 }
 
+/// Adds a window's rate to a running mean, since one window is a noisy measure.
+fn smooth(mean: &mut Option<f64>, rate: f64) -> f64 {
+    *mean.insert(mean.map_or(rate, |earlier| 0.75 * earlier + 0.25 * rate))
+}
+
 impl Record {
     fn add(&mut self, timer: &Timer, seconds: f64, is_plain_at_its_best: bool) {
-        let rate = seconds / timer.steps as f64;
+        let steps = timer.steps as f64;
+        let rate = timer.last_rate.map_or(seconds / steps, |last| (SPIKE * last).min(seconds / steps));
         self.age += seconds / self.workers;
         match (self.mode, timer.packs) {
             (Mode::Packing, true) => {
-                let plain = self.plain_rate.map_or(seconds, |rate| rate * timer.steps as f64);
+                smooth(&mut self.packed_rate, rate);
+                let (seconds, plain) = (rate * steps, self.plain_rate.unwrap_or(rate) * steps);
                 let is_promising = seconds - timer.tracing.as_secs_f64() < plain;
                 let lost = (seconds - plain) * if is_promising && seconds > plain { PROMISING } else { 1.0 };
                 self.loss = (self.loss + lost / self.workers).max(0.0);
@@ -131,11 +150,13 @@ impl Record {
                 (self.mode, self.plain_rate, self.next_probe) =
                     (Mode::Packing, Some(rate), GROWTH * self.age);
             }
-            (Mode::Resting(end), false) => {
-                // One window is a noisy measure.
-                self.plain_rate = Some(self.plain_rate.map_or(rate, |earlier| 0.75 * earlier + 0.25 * rate));
+            // The first window of a rest starts with cold caches.
+            (Mode::Resting(end), false) if timer.last_rate.is_some() => {
+                let plain = smooth(&mut self.plain_rate, rate);
                 self.next_probe = GROWTH * self.age;
-                self.mode = if self.age < end { self.mode } else { Mode::Packing };
+                if self.age >= end || self.packed_rate.is_some_and(|packed| plain > CLEARLY * packed) {
+                    self.mode = Mode::Packing;
+                }
             }
             _ => {}
         }
@@ -152,11 +173,14 @@ mod tests {
         let (mut record, mut timer) = (Record { workers: 1.0, ..Record::default() }, Timer::default());
         let mut packed_steps = 0;
         for _ in 0..2000 {
-            (timer.packs, timer.steps) = (record.mode == Mode::Packing, 5000);
+            let packs = record.mode == Mode::Packing;
+            timer.last_rate = timer.last_rate.filter(|_| packs == timer.packs);
+            (timer.packs, timer.steps) = (packs, 5000);
             let (rate, tracing) = if timer.packs { packed(packed_steps) } else { (1e-6, 0.0) };
             packed_steps += if timer.packs { timer.steps } else { 0 };
             timer.tracing = Duration::from_secs_f64(tracing * 5000.0);
             record.add(&timer, rate * 5000.0, true);
+            timer.last_rate = Some(rate);
         }
         record.age / 10.0
     }
@@ -166,5 +190,11 @@ mod tests {
         assert!(time(|_| (0.25e-6, 0.0)) < 0.27);
         assert!(time(|_| (3e-6, 0.0)) < 1.07);
         assert!(time(|steps| if steps < 100_000 { (5e-6, 4.7e-6) } else { (0.3e-6, 0.0) }) < 0.6);
+    }
+
+    #[test]
+    fn a_pause_for_other_work_does_not_count_against_packing() {
+        let is_paused = |steps: u64| steps % 1_000_000 == 500_000;
+        assert!(time(|steps| (if is_paused(steps) { 20e-6 } else { 0.25e-6 }, 0.0)) < 0.37);
     }
 }
