@@ -81,6 +81,9 @@ fn reduce<'h>(m: &mut Machine<'h>, args: &[Val<'h>]) -> Res<Val<'h>> {
     let (num, den) = (m.field("Reduce", args[0], "num")?, m.field("Reduce", args[0], "den")?);
     if let (Some(num), Some(den @ 1..)) = (num.as_int(), den.as_int()) {
         let divisor = num.unsigned_abs().gcd(&den.unsigned_abs()) as i32;
+        if divisor == 1 && args[0].is_table() && args[0].items().len() == 2 {
+            return Ok(args[0]);
+        }
         return m.record(&[("num", Val::int(num / divisor)), ("den", Val::int(den / divisor))]);
     }
     let (num, den) = (m.big_integer("Reduce", num)?, m.big_integer("Reduce", den)?);
