@@ -51,6 +51,7 @@ fn bags_of_messages() {
     agree("Bag", &format!("{BAG} INVARIANT Asked Counts SYMMETRY Alike"), "ok");
     agree("Bag", &format!("{BAG} INVARIANT Asked VIEW Seen"), "ok");
     agree("Bag", &format!("{BAG} INVARIANT Asked VIEW Seen SYMMETRY Alike"), "ok");
+    agree("Bag", &format!("{BAG} INVARIANT Asked VIEW Padded SYMMETRY Alike"), "ok");
     agree("Bag", &format!("{} INVARIANT FewLeaders", BAG.replace(", c", "")), "invariant");
 }
 
@@ -79,4 +80,18 @@ fn no_step_is_skipped_for_a_state_that_a_constraint_rejects() {
 #[test]
 fn a_full_dictionary_starts_again() {
     assert_eq!(agree("Counters", "INIT Init NEXT Wide", "ok")["distinct"], 24001);
+}
+
+#[test]
+fn a_step_atom_is_evaluated_whatever_the_step_changes() {
+    agree("Odd", "SPECIFICATION Spelling PROPERTY Rests", "property");
+    agree("Odd", "SPECIFICATION Flipping PROPERTY Divides", "error");
+}
+
+#[test]
+fn a_key_that_is_never_in_a_set_neither_stalls_nor_warns() {
+    let config = "INIT Empty NEXT Add INVARIANT Slow Warns";
+    assert_eq!(agree("Odd", config, "ok")["distinct"], 4);
+    let run = project("Odd", config).trawl("check Odd --engine native-at-once", 0);
+    assert!(!format!("{run}").contains("EXCEPT"), "{run}");
 }

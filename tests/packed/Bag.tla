@@ -36,5 +36,6 @@ Asked == \A m \in DOMAIN bag : m.type = "vote" => \E ask \in DOMAIN bag : ask.ty
 Counts == \A m \in DOMAIN bag : bag[m] \in 0..1
 FewLeaders == \E n \in Nodes : ~leader[n]
 Seen == <<round, <<leader, bag>>>>
+Padded == <<Seen, <<>>, [kind |-> "view"]>>
 Alike == Permutations(Nodes)
 ====

@@ -192,7 +192,8 @@ pub fn join(
                 channels[host] = Some(Arc::new(channel));
             }
         }
-        for (theirs, channel) in arrived.recv_timeout(poll_since(began)).into_iter().chain(arrived.try_iter()) {
+        for (theirs, channel) in arrived.recv_timeout(poll_since(began)).into_iter().chain(arrived.try_iter())
+        {
             local.compare(&theirs, None)?;
             channels[theirs.index] = Some(Arc::new(channel));
         }

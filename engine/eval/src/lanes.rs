@@ -4,9 +4,9 @@
 macro_rules! with_lanes {
     ($count:expr, |$lanes:ident| $body:expr) => {
         match $count {
-            1 => with_lanes!(@ 1, $lanes, $body),
-            2 => with_lanes!(@ 2, $lanes, $body),
-            6 => with_lanes!(@ 6, $lanes, $body),
+            1 => $crate::lanes::with_lanes!(@ 1, $lanes, $body),
+            2 => $crate::lanes::with_lanes!(@ 2, $lanes, $body),
+            6 => $crate::lanes::with_lanes!(@ 6, $lanes, $body),
             $lanes => $body,
         }
     };

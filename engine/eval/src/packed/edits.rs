@@ -7,7 +7,8 @@ use trawl_value::{Hash, hash};
 
 use super::conjuncts::Conjuncts;
 use super::dictionary::{Change, Dictionary};
-use super::hashing::{Sums, UNVIEWED, Update};
+use super::hashing::UNVIEWED;
+use super::sums::{Lanes, Sums, Update};
 
 /// The edit that changes nothing.
 pub const STUTTER: u32 = 0;
@@ -81,7 +82,7 @@ impl Edits {
 
     /// The fingerprint of the state that an edit leads to from the one with these sums.
     #[inline(always)]
-    pub fn fingerprint(&self, sums: &mut Sums, lanes: usize, edit: u32) -> u128 {
+    pub fn fingerprint<const N: usize>(&self, sums: &mut Sums, lanes: impl Lanes<N>, edit: u32) -> u128 {
         let edit = &self.all[edit as usize];
         sums.fingerprint(&self.updates[indices(&edit.updates)], &self.deltas[edit.deltas as usize..], lanes)
     }

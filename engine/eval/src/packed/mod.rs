@@ -4,7 +4,6 @@
 //! *edits*. A successor is a parent and an edit, and has a fingerprint before it has anything else. All of it is one
 //! worker's own, and may be dropped between two chunks: chunks and fingerprints do not depend on it.
 
-mod atoms;
 mod batch;
 mod builder;
 mod clock;
@@ -23,10 +22,12 @@ mod projection;
 mod reads;
 mod shape;
 mod state;
+mod sums;
 mod tracer;
 mod transitions;
 mod trie;
 mod view;
+mod wide;
 
 use std::ops::Range;
 
@@ -42,20 +43,20 @@ pub use self::diamonds::Tag;
 pub use self::dictionary::{Change, Dictionary};
 pub use self::edits::{Admission, Edits, STUTTER};
 pub use self::guards::{Guards, PER_WORD, numbers};
+use self::hashing::Hashing;
 pub use self::hashing::is_arrangement;
-use self::hashing::{Hashing, Sums, stale_bit};
 pub use self::policy::{Policy, Timer};
 pub use self::shape::Shape;
 use self::state::PackedState;
+use self::sums::{Lanes, Sums, stale_bit, with_blocks};
 pub use self::tracer::{Subject, trace};
 pub use self::transitions::{Transition, Transitions};
 pub use self::trie::{Reading, Target, Tries};
-use crate::lanes::with_lanes;
 use crate::layout::Layout;
 use crate::symmetry::Group;
 
 /// What the dense arrays of one [`Packed`] may take.
-pub const FIXED_BYTES: usize = 224 << 10;
+pub const FIXED_BYTES: usize = 236 << 10;
 
 /// A state of the batch, or a successor of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,9 +91,8 @@ pub struct Packed<'h> {
     pub edits: Edits,
     pub conjuncts: Conjuncts<'h>,
     pub transitions: Transitions,
-    /// By root: its record, and the signature of the cells that a step may change if it is a step atom that holds.
+    /// By root.
     pub credits: Vec<Credit>,
-    pub frames: Vec<u64>,
     pub batch: Batch,
     /// By phase. The sums are of the first one's parent.
     pub cursors: [Cursor; 2],
@@ -124,13 +124,9 @@ impl<'h> Packed<'h> {
             (Conjuncts::new(code, &layout, &mut tries), Hashing::new(&layout, code, view, group));
         let (sums, dictionary) = (Sums::new(&hashing, &layout), Dictionary::new(layout, hashing));
         assert_eq!(edits.number(&dictionary, &conjuncts, &[]), Some(STUTTER));
-        let frame = |role, node| {
-            if role == Role::StepAtom { atoms::may_change(code, &dictionary, node) } else { u64::MAX }
-        };
         let mut batch = Batch::default();
         batch.most_changes = memory / 8 / size_of::<Change>();
         Some(Self {
-            frames: roots.iter().map(|root| frame(root.role, root.node)).collect(),
             credits: vec![Credit::default(); roots.len()],
             guards: Guards::new(code.module.with_role(Role::Action)),
             transitions: Transitions::new(&code.module, view.is_some() || group.is_some()),
@@ -188,7 +184,7 @@ impl<'h> Packed<'h> {
         });
         self.cursors[Phase::Admitting as usize].state.apply(dictionary, &admitting);
         let state = &mut self.cursors[Phase::Expanding as usize].state;
-        follow(dictionary, state, &mut self.sums, expanding.into_iter(), dictionary.hashing.lanes);
+        follow_seldom(dictionary, state, &mut self.sums, &mut expanding.into_iter());
     }
 
     #[inline(always)]
@@ -214,11 +210,7 @@ impl<'h> Packed<'h> {
     /// The fingerprint of the state that an edit leads to from the parent that is being expanded.
     #[inline(never)]
     pub fn fingerprint(&mut self, edit: u32) -> u128 {
-        with_lanes!(self.dictionary.hashing.lanes, |lanes| self.edits.fingerprint(
-            &mut self.sums,
-            lanes,
-            edit
-        ))
+        with_blocks!(self.dictionary.hashing, |lanes| self.edits.fingerprint(&mut self.sums, lanes, edit))
     }
 
     /// The tries, and what a walk of them reads where a cursor is.
@@ -288,7 +280,7 @@ fn pass(dictionary: &Dictionary<'_>, batch: &Batch, cursor: &mut Cursor, sums: O
         None if from < to => state.apply(dictionary, changes),
         None => state.undo(dictionary, changes),
         Some(sums) if from < to => {
-            with_lanes!(dictionary.hashing.lanes, |lanes| follow(
+            with_blocks!(dictionary.hashing, |lanes| follow(
                 dictionary,
                 state,
                 sums,
@@ -299,24 +291,34 @@ fn pass(dictionary: &Dictionary<'_>, batch: &Batch, cursor: &mut Cursor, sums: O
         Some(sums) => {
             let reversed =
                 changes.iter().rev().map(|change| Change { old: change.new, new: change.old, ..*change });
-            follow(dictionary, state, sums, reversed, dictionary.hashing.lanes);
+            follow_seldom(dictionary, state, sums, &mut { reversed });
         }
     }
 }
 
+#[inline(never)]
+fn follow_seldom(
+    dictionary: &Dictionary<'_>,
+    state: &mut PackedState,
+    sums: &mut Sums,
+    changes: &mut dyn Iterator<Item = Change>,
+) {
+    with_blocks!(dictionary.hashing, |lanes| follow(dictionary, state, sums, changes, lanes));
+}
+
 /// Makes changes to a state and to its sums.
 #[inline(always)]
-fn follow(
+fn follow<const N: usize>(
     dictionary: &Dictionary<'_>,
     state: &mut PackedState,
     sums: &mut Sums,
     changes: impl Iterator<Item = Change>,
-    lanes: usize,
+    lanes: impl Lanes<N>,
 ) {
-    let mut stale = 0;
+    let (mut stale, count) = (0, lanes.count());
     for Change { cell, node, old, new } in changes {
         state.set(dictionary, cell, old, new);
-        sums.exchange(node, dictionary.terms_of(old, lanes), dictionary.terms_of(new, lanes));
+        sums.exchange(node, dictionary.terms_of(old, count), dictionary.terms_of(new, count), lanes);
         stale |= stale_bit(node);
     }
     sums.settle(stale, lanes);

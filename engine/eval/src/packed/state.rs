@@ -5,19 +5,37 @@ use trawl_value::Hash;
 use super::dense::{Dense, LEN};
 use super::dictionary::{Change, Dictionary, cell_of_view, fact_of};
 
+const CALLS: usize = 256;
+
+/// For 64 entries, by class from 1: those that are of no interest. An entry of a bag has few codes, such as a count of
+/// one and then of none.
+pub type Dismissed = [u64; LAST_CLASS];
+pub const LAST_CLASS: usize = 3;
+
+/// A word's code, except that the later ones are not told apart. It is 0 for an absent entry.
+#[inline(always)]
+pub fn class(word: u32) -> usize {
+    usize::from(word as u16).min(LAST_CLASS)
+}
+
 /// It starts as the skeleton.
 pub struct PackedState {
     /// By cell. That of a view is its code, or 0 until that is looked up.
     pub words: Dense<u32>,
-    /// A bit for each cell whose word is not 0.
-    present: Box<[u64; LEN / 64]>,
+    /// The low and the high bit of each cell's [`class`].
+    classes: Box<[[u64; 2]; LEN / 64]>,
+    /// It changes whenever a cell does.
+    serial: u64,
+    /// Nested tries that have been walked, since many actions may call one: each with the serial and its value.
+    calls: Box<[(u32, u64, u16); CALLS]>,
     /// By view.
     pub view_sums: Vec<Hash>,
 }
 
 impl Default for PackedState {
     fn default() -> Self {
-        Self { words: Dense::default(), present: Box::new([0; _]), view_sums: Vec::new() }
+        let (classes, calls) = (Box::new([[0; 2]; _]), Box::new([(0, 0, 0); _]));
+        Self { words: Dense::default(), classes, serial: 1, calls, view_sums: Vec::new() }
     }
 }
 
@@ -56,7 +74,11 @@ impl PackedState {
     #[inline(always)]
     pub fn set(&mut self, dictionary: &Dictionary<'_>, cell: u16, old: u32, new: u32) {
         self.words[cell] = new;
-        self.present[cell as usize % LEN / 64] ^= u64::from((old == 0) != (new == 0)) << (cell % 64);
+        let (flips, [low, high]) =
+            ((class(old) ^ class(new)) as u64, &mut self.classes[cell as usize % LEN / 64]);
+        *low ^= (flips & 1) << (cell % 64);
+        *high ^= (flips >> 1) << (cell % 64);
+        self.serial += 1;
         if dictionary.is_viewed[cell] != 0 {
             self.update_views(dictionary, cell, old, new);
         }
@@ -76,13 +98,37 @@ impl PackedState {
         }
     }
 
+    #[inline(always)]
+    fn call_slot(trie: u32) -> usize {
+        (trie.wrapping_mul(0x9e37_79b9) >> (u32::BITS - CALLS.ilog2())) as usize
+    }
+
+    /// The value of a nested trie, if it has been noted since the state last changed.
+    #[inline(always)]
+    pub fn called(&self, trie: u32) -> Option<u16> {
+        let (known, serial, code) = self.calls[Self::call_slot(trie)];
+        ((known, serial) == (trie, self.serial)).then_some(code)
+    }
+
+    #[inline(always)]
+    pub fn note_call(&mut self, trie: u32, code: u16) {
+        self.calls[Self::call_slot(trie)] = (trie, self.serial, code);
+    }
+
     /// Adds the present entries of a set or map that are not `dismissed`.
     #[inline(always)]
-    pub fn members(&self, dictionary: &Dictionary<'_>, part: u32, dismissed: &[u64], out: &mut Vec<u16>) {
-        for (at, (&present, &own)) in
-            self.present.iter().zip(&dictionary.entries[part as usize].mask).enumerate()
+    pub fn members(
+        &self,
+        dictionary: &Dictionary<'_>,
+        part: u32,
+        dismissed: &[Dismissed],
+        out: &mut Vec<u16>,
+    ) {
+        for (at, (&[low, high], &own)) in
+            self.classes.iter().zip(&dictionary.entries[part as usize].mask).enumerate()
         {
-            let mut rest = present & own & !dismissed.get(at).unwrap_or(&0);
+            let [first, second, later] = dismissed.get(at).unwrap_or(&[0; _]);
+            let mut rest = own & ((low & !high & !first) | (high & !low & !second) | (low & high & !later));
             while rest != 0 {
                 out.push((64 * at) as u16 + rest.trailing_zeros() as u16);
                 rest &= rest - 1;

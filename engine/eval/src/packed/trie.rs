@@ -12,7 +12,7 @@ use trawl_value::Hash;
 use super::dense::Dense;
 use super::dictionary::{Dictionary, NUMBERS, fact_of, view_at};
 use super::projection::{Projections, UNKNOWN};
-use super::state::PackedState;
+use super::state::{Dismissed, LAST_CLASS, PackedState, class};
 
 /// The tag of an edge that nothing has taken.
 const VACANT: u16 = UNKNOWN - 1;
@@ -72,7 +72,7 @@ impl Edge {
 pub struct Tries<'h> {
     pub edges: Vec<Edge>,
     pub projections: Projections<'h>,
-    dismissed: Vec<Vec<u64>>,
+    dismissed: Vec<Vec<Dismissed>>,
     dismissed_words: usize,
     /// The first edges of nested tries by name, and the nodes that have one.
     nested: FxHashMap<Hash, u32>,
@@ -112,7 +112,7 @@ impl<'h> Tries<'h> {
             + 40 * (self.nested.capacity() + self.codes.capacity())
             + self.projections.bytes()
             + 24 * self.dismissed.capacity()
-            + 16 * self.dismissed_words
+            + 2 * size_of::<Dismissed>() * self.dismissed_words
     }
 
     /// Adds edges that lead nowhere yet, and returns the first.
@@ -175,7 +175,13 @@ impl<'h> Tries<'h> {
     }
 
     /// The code of a nested trie's value. `None` on reaching an edge that is missing.
-    pub fn value(&mut self, reading: &mut Reading<'_, 'h>, mut edge: u32) -> Option<u16> {
+    #[inline(always)]
+    pub fn value(&mut self, reading: &mut Reading<'_, 'h>, trie: u32) -> Option<u16> {
+        let known = reading.state.called(trie);
+        known.or_else(|| self.find_value(reading, trie).inspect(|&code| reading.state.note_call(trie, code)))
+    }
+
+    fn find_value(&mut self, reading: &mut Reading<'_, 'h>, mut edge: u32) -> Option<u16> {
         loop {
             let end = *self.descend(&reading.state.words, &self.edges[edge as usize]);
             let code = match end.target {
@@ -346,12 +352,16 @@ impl<'h> Tries<'h> {
     ) -> Option<bool> {
         for at in first..self.members.len() {
             let cell = usize::from(self.members[at]);
-            let branch = self.child(edge, reading.dictionary.cells[cell].index)?;
+            let mut branch = self.child(edge, reading.dictionary.cells[cell].index)?;
+            let (start, mut classes) = (self.edges[branch], 0..LAST_CLASS);
+            if let own @ ..LAST_CLASS = class(reading.state.words[cell as u16])
+                && (start.target, usize::from(start.cell)) == (Target::Read, cell)
+            {
+                let code = self.code(reading, (start.cell, start.projection), false)?;
+                (branch, classes) = (self.child(start, code)?, own - 1..own);
+            }
             if self.edges[branch].target == Target::Nothing {
-                let dismissed = &mut self.dismissed[edge.projection as usize];
-                self.dismissed_words += (cell / 64 + 1).saturating_sub(dismissed.len());
-                dismissed.resize(dismissed.len().max(cell / 64 + 1), 0);
-                dismissed[cell / 64] |= 1 << (cell % 64);
+                self.dismiss(edge, cell, classes);
                 continue;
             }
             let before = found.as_deref().map_or(0, Vec::len);
@@ -362,6 +372,15 @@ impl<'h> Tries<'h> {
             }
         }
         Some(false)
+    }
+
+    /// Notes that an entry leads to nothing in a table of members, while it is of these classes.
+    #[cold]
+    fn dismiss(&mut self, table: Edge, cell: usize, classes: Range<usize>) {
+        let dismissed = &mut self.dismissed[table.projection as usize];
+        self.dismissed_words += (cell / 64 + 1).saturating_sub(dismissed.len());
+        dismissed.resize(dismissed.len().max(cell / 64 + 1), [0; _]);
+        dismissed[cell / 64][classes].iter_mut().for_each(|word| *word |= 1 << (cell % 64));
     }
 
     /// Members are walked in the order in which they were first seen. Few have solutions, so only those are sorted.

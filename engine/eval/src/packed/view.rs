@@ -35,6 +35,7 @@ impl<'h> Filter<'h> {
     /// Equal filters have equal names.
     pub fn name(&self) -> Hash {
         let start = Hash(self.body.index() as u64 + 1, u64::from(self.slot) << 1 | u64::from(self.neutral));
+        let start = hash::mix(hash::ELEMENT, start);
         let add =
             |name, (slot, value): (Slot, Val)| hash::mix(name + Hash(slot.into(), 0), hash::element(value));
         let operands = self.operands.iter().map(|&(node, value)| (node.index() as Slot, value));
@@ -101,7 +102,8 @@ impl<'h> View<'h> {
         for &(slot, value) in filter.bindings.iter().chain([&(filter.slot, key)]) {
             machine.env.slots[slot as usize] = Some(value);
         }
-        let truth = filter.settles(machine, filter.body);
+        // The key may have been only tested for, and never be in the set.
+        let truth = machine.speculate(|machine| filter.settles(machine, filter.body));
         machine.env.slots.copy_from_slice(&slots);
         machine.env.islands = islands;
         truth != Some(filter.neutral)

@@ -85,6 +85,8 @@ pub struct Env<'h> {
     pub(crate) overwritten: BTreeMap<Register, Option<Vec<u8>>>,
     /// Whether it computes a constant, while the code is still being lowered.
     is_folding: bool,
+    /// In [`Machine::speculate`]: whether a warning has been held back.
+    has_held_warning: Option<bool>,
 }
 
 /// What an action in progress needs of its machine, while that checks some of its successors.
@@ -174,6 +176,7 @@ impl<'h> Machine<'h> {
             context: Context::default(),
             overwritten: BTreeMap::new(),
             is_folding,
+            has_held_warning: None,
         };
         Self(Heap::new(memory, module.constants.texts(), options, env))
     }
@@ -268,6 +271,17 @@ impl<'h> Machine<'h> {
         }
     }
 
+    /// Runs an evaluation that the spec may never ask for. It gives nothing if it would warn, or takes long.
+    pub fn speculate<T>(&mut self, run: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        const FUEL: u64 = 16;
+        let fuel = std::mem::replace(&mut self.limits.fuel, FUEL);
+        self.env.has_held_warning = Some(false);
+        let result = run(self);
+        self.limits.fuel = fuel;
+        let is_quiet = self.env.has_held_warning.take() == Some(false);
+        result.filter(|_| is_quiet)
+    }
+
     /// Sends a line to the user.
     pub fn print(&self, line: String) {
         (self.env.shared.settings.output)(Output::Print(line));
@@ -276,7 +290,9 @@ impl<'h> Machine<'h> {
     #[cold]
     fn warn(&mut self, code: u32, span: Option<Span>, message: impl FnOnce(&mut Self) -> String) {
         let shared = self.env.shared;
-        if shared.warned.lock().is_ok_and(|mut warned| warned.insert((code, span))) {
+        if let Some(has_held) = &mut self.env.has_held_warning {
+            *has_held = true;
+        } else if shared.warned.lock().is_ok_and(|mut warned| warned.insert((code, span))) {
             (shared.settings.output)(Output::Warning { code, message: message(self), span });
         }
     }

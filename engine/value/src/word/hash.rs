@@ -11,7 +11,7 @@ use super::{Val, ValueKind};
 pub struct Hash(pub u64, pub u64);
 
 /// For each round of [`mix`]: a mask, then a multiplier.
-const ROUNDS: [(u64, u64); 3] = [
+pub const ROUNDS: [(u64, u64); 3] = [
     (0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15),
     (0x1319_8a2e_0370_7344, 0xd1b5_4a32_d192_ed03),
     (0xa409_3822_299f_31d0, 0xaef1_7502_108e_f2d9),

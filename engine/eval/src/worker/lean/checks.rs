@@ -198,11 +198,7 @@ impl<'c> Worker<'c> {
         root: usize,
     ) -> Outcome<Option<bool>> {
         let first_root = self.model.roles.action_properties.start;
-        let edit = &packed.edits.all[position.edit as usize];
-        let tries = edit.step_tries;
-        if edit.writes & !packed.frames[root] != 0 {
-            return Ok(Some(false));
-        }
+        let tries = packed.edits.all[position.edit as usize].step_tries;
         packed.visit(phase, Position { edit: STUTTER, ..position });
         match tries
             .and_then(|first| packed.decide(&mut self.machine, phase, first as usize + root - first_root))
