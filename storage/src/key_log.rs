@@ -178,8 +178,9 @@ impl GroupWriter {
     fn distribute(&self, slicer: &mut Slicer) -> Result<()> {
         let mut taken = std::mem::replace(&mut lock(&self.waiting).1, std::mem::take(&mut slicer.spare));
         let tag_bits = u32::BITS - taken.tags.iter().fold(0, |all, tag| all | tag).leading_zeros();
+        let mut written = Ok(());
         if tag_bits > slicer.tag_bits || slicer.width == 0 {
-            self.write(slicer)?;
+            written = self.write(slicer);
             let index_bits = (SLICES * slicer.stride / Key::BYTES).ilog2() + 1;
             slicer.width = (REST_BITS + tag_bits + index_bits).div_ceil(8) as usize;
             slicer.tag_bits = (8 * slicer.width as u32 - REST_BITS - index_bits).min(u32::BITS);
@@ -187,14 +188,16 @@ impl GroupWriter {
         }
         let mut rest = taken.keys.iter().zip(&taken.tags);
         while slicer.fill(&mut rest) {
-            self.write(slicer)?;
+            written = written.and(self.write(slicer));
         }
         taken.keys.clear();
         taken.tags.clear();
         slicer.spare = taken;
-        Ok(())
+        written
     }
 
+    /// The log takes a block even when its disk fails. So the group is finished first, for the threads that have yet to
+    /// hear of the failure.
     fn write(&self, slicer: &mut Slicer) -> Result<()> {
         if slicer.keys == 0 {
             return Ok(());
@@ -204,16 +207,17 @@ impl GroupWriter {
         for number in [slicer.tag_bits as usize, slicer.width].into_iter().chain(counts) {
             varint::put(&mut header, number as u64);
         }
-        let group = Group::new(self.log.append(&header, 0)?, &header).expect("it has just been made");
+        let group = Group::new(self.log.end(), &header).expect("it has just been made");
+        let mut appended = self.log.append(&header, 0);
         for (buffer, filled) in slicer.buffers.chunks(slicer.stride).zip(&mut slicer.filled) {
             if *filled > 0 {
-                self.log.append(&buffer[..std::mem::take(filled) + PADDING], 0)?;
+                appended = appended.and(self.log.append(&buffer[..std::mem::take(filled) + PADDING], 0));
             }
         }
-        self.log.append(&[], std::mem::take(&mut slicer.keys) as u32)?;
+        appended = appended.and(self.log.append(&[], std::mem::take(&mut slicer.keys) as u32));
         assert_eq!(self.log.end(), group.end, "a group's blocks are adjacent");
         lock(&self.written).push(group);
-        Ok(())
+        appended.map(drop)
     }
 }
 
