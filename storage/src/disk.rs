@@ -79,7 +79,11 @@ pub struct Space {
 /// Makes a file or a directory durable. On macOS this is the `fsync` of `macos.rs`, since `sync_all` fails on
 /// network file systems there.
 pub fn sync_file(file: &fs::File) -> io::Result<()> {
-    Ok(rustix::io::retry_on_intr(|| rustix::fs::fsync(file))?)
+    if cfg!(target_os = "macos") {
+        Ok(rustix::io::retry_on_intr(|| rustix::fs::fsync(file))?)
+    } else {
+        file.sync_all()
+    }
 }
 
 pub(crate) struct RealDisk {
