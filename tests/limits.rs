@@ -30,6 +30,18 @@ fn under(project: &Project, ulimit: &str, line: &str) -> Finished {
     project.command("sh", &["-c", &script, TRAWL]).output().unwrap().into()
 }
 
+/// The trace is built after the fingerprints have spilled, in the memory that the search gives up.
+#[test]
+fn a_long_trace_fits_the_budget_of_its_search() {
+    let project = Project::new();
+    let spec = "---- MODULE Long ----\nEXTENDS Naturals\nVARIABLES n, lane\nInit == n = 1 /\\ lane \\in 1..20\n\
+        Next == n' = n + 1 /\\ lane' = lane\nShort == n < 100000\n====\n";
+    project.write("Long.tla", spec);
+    project.write("Long.cfg", "INIT Init NEXT Next INVARIANT Short");
+    let run = project.trawl("check Long --workers 2 --memory 64MiB --json", 12);
+    assert_eq!(run.json()["trace"].as_array().unwrap().len(), 100_000);
+}
+
 /// Checks `Wheels` in about the least budget that is not refused.
 fn cramped(project: &Project, ulimit: &str) -> Finished {
     let run = |mib| under(project, ulimit, &format!("check Wheels --workers 2 --memory {mib}MiB"));

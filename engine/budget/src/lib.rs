@@ -21,4 +21,4 @@ pub use error::{Denied, Shortage};
 pub use loan::{Blocked, Loan};
 pub use reclaimable::Reclaimable;
 pub use reservation::Reservation;
-pub use system::{discard_pages, resident};
+pub use system::{discard_pages, resident, return_free_blocks};

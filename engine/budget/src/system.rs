@@ -62,6 +62,15 @@ pub(crate) fn return_large_blocks() {
     }
 }
 
+/// Gives back the small blocks that have been freed. glibc keeps them for the thread that had them.
+pub fn return_free_blocks() {
+    // SAFETY: it takes the allocator's locks, and touches only free memory.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

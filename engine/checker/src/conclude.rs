@@ -95,6 +95,12 @@ pub fn with_trace(
     raw_trace: trawl_explore::Trace,
 ) -> RunResult {
     let mut add_traces = || {
+        if !raw_trace.steps.is_empty() {
+            // The search has given up its reservations, but the code that it ran stays resident.
+            trawl_budget::return_free_blocks();
+            let counted = session.budget.count_resident("the trace", 0);
+            counted.map_err(|shortage| session.problem(&Fault(Box::new(shortage.into()))))?;
+        }
         report.trace = describe::trace(session, model, &raw_trace, true)?;
         if session.program.checks.alias.is_some() && !raw_trace.steps.is_empty() {
             report.unaliased = Some(describe::trace(session, model, &raw_trace, false)?.steps);

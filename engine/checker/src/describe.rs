@@ -29,13 +29,14 @@ fn trace_with(
 ) -> Result<Trace> {
     let (mut words, mut room) = (Trace::default(), session.budget.reserve_up_to("the trace", 0));
     let (mut packed, mut largest) = (0, 0);
+    words.steps.reserve_exact(raw.steps.len());
     let described = model.describe_each(raw, alias, &mut |state| {
         // Whoever reads the trace unpacks two states at a time, and writes one out.
         largest = largest.max(3 * state.iter().map(|(_, value)| size(value)).sum::<usize>());
         room.resize(packed + largest).map_err(|shortage| Fault(Box::new(shortage.into())))?;
         words.push(None, state);
-        // The list of steps doubles as it grows, and storing the trace copies it.
-        packed += words.steps.last().map_or(0, |step| 3 * step.size());
+        let at = words.steps.len() - 1;
+        packed += words.steps[at].size(raw.steps[at].state.len());
         Ok(())
     });
     described.map_err(|fault| session.problem(&fault))?;

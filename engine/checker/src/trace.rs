@@ -61,20 +61,24 @@ impl Trace {
 pub struct Step {
     /// An index into [`Trace::actions`], or `None` in the first state.
     pub action: Option<usize>,
-    names: Arc<[String]>,
+    /// Behind one word, since a trace may have very many steps.
+    names: Arc<Vec<String>>,
     /// The values as JSON, in LZ4.
     packed: Arc<[u8]>,
 }
 
 impl Step {
-    pub(crate) fn pack(action: Option<usize>, names: Arc<[String]>, values: &[value::Value]) -> Self {
+    pub(crate) fn pack(action: Option<usize>, names: Arc<Vec<String>>, values: &[value::Value]) -> Self {
         let json = serde_json::to_vec(values).expect("values have no keys but strings");
         Self { action, names, packed: lz4_flex::compress_prepend_size(&json).into() }
     }
 
-    /// The bytes that it holds.
-    pub(crate) fn size(&self) -> usize {
-        size_of::<Self>() + 2 * size_of::<usize>() + self.packed.len()
+    /// The most bytes that it takes while the trace is stored, beside a state that has so many as a chunk.
+    pub(crate) fn size(&self, chunk: usize) -> usize {
+        const HEADERS: usize = 3 * size_of::<usize>();
+        // Storing copies the step and the chunk, and compresses them. Sealing then copies what was compressed.
+        let copy = (size_of::<Self>() + 2 * size_of::<usize>() + chunk).max(self.packed.len());
+        size_of::<Self>() + HEADERS + 2 * self.packed.len() + copy
     }
 
     pub(crate) fn stored_state(&self) -> value::State {

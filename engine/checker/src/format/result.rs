@@ -373,7 +373,7 @@ impl<'de, const STATE_ONLY: bool> Deserialize<'de> for PackedStep<STATE_ONLY> {
 }
 
 record!(RawTrace for trawl_explore::Trace {
-    "steps" => steps: Vec<RawStep>,
+    "steps" => steps: RawSteps,
     "back_to" => back_to: Option<(usize, Option<u32>)>,
 });
 
@@ -381,12 +381,52 @@ record!(RawTrace for trawl_explore::Trace {
 #[derive(Serialize, Deserialize)]
 pub struct RawStep(Hex, Option<u32>);
 
-impl Stores<trawl_explore::TraceStep> for RawStep {
-    fn store(working: &trawl_explore::TraceStep) -> Self {
-        Self(Hex::store(&working.state), working.action)
+/// A list of those. It holds their states in one buffer, since a long trace may have little memory to spare.
+#[derive(Default, Deserialize)]
+#[serde(from = "Vec<RawStep>")]
+pub struct RawSteps {
+    states: Vec<u8>,
+    /// Each state's length, and its action.
+    steps: Vec<(usize, Option<u32>)>,
+}
+
+impl RawSteps {
+    fn push(&mut self, state: &[u8], action: Option<u32>) {
+        self.states.extend_from_slice(state);
+        self.steps.push((state.len(), action));
     }
 
-    fn open(self) -> trawl_explore::TraceStep {
-        trawl_explore::TraceStep { state: self.0.open(), action: self.1 }
+    fn iter(&self) -> impl Iterator<Item = trawl_explore::TraceStep> {
+        let mut end = 0;
+        self.steps.iter().map(move |&(len, action)| {
+            end += len;
+            trawl_explore::TraceStep { state: self.states[end - len..end].to_vec(), action }
+        })
+    }
+}
+
+impl From<Vec<RawStep>> for RawSteps {
+    fn from(steps: Vec<RawStep>) -> Self {
+        let mut all = Self::default();
+        steps.into_iter().for_each(|RawStep(state, action)| all.push(&state.open(), action));
+        all
+    }
+}
+
+impl Serialize for RawSteps {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter().map(|step| RawStep(Hex::store(&step.state), step.action)))
+    }
+}
+
+impl Stores<Vec<trawl_explore::TraceStep>> for RawSteps {
+    fn store(working: &Vec<trawl_explore::TraceStep>) -> Self {
+        let mut all = Self::default();
+        working.iter().for_each(|step| all.push(&step.state, step.action));
+        all
+    }
+
+    fn open(self) -> Vec<trawl_explore::TraceStep> {
+        self.iter().collect()
     }
 }

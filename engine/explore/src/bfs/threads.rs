@@ -1,8 +1,8 @@
 //! Runs a round on worker 0, and calls the other workers in when it is worth sharing.
 
-use std::io;
-use std::thread::{self, Scope};
+use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
+use std::{io, panic};
 
 use trawl_storage::lock;
 
@@ -35,8 +35,8 @@ impl<M: Model> Drop for PanicGuard<'_, '_, M> {
 pub(super) struct WorkerThreads<'scope, 'env, 'h, M: Model> {
     search: &'env Search<'h, M>,
     scope: &'scope Scope<'scope, 'env>,
-    /// The workers that run, worker 0 included, and the most that may.
-    started: usize,
+    threads: Vec<ScopedJoinHandle<'scope, ()>>,
+    /// The most workers that may run, worker 0 included.
     most: usize,
     are_invited: bool,
     /// Seconds that a worker took for a state in the last round.
@@ -45,7 +45,14 @@ pub(super) struct WorkerThreads<'scope, 'env, 'h, M: Model> {
 
 impl<'scope, 'env, 'h, M: Model> WorkerThreads<'scope, 'env, 'h, M> {
     pub fn new(search: &'env Search<'h, M>, scope: &'scope Scope<'scope, 'env>) -> Self {
-        Self { search, scope, started: 1, most: search.setup.memory.workers, are_invited: false, pace: 0.0 }
+        Self {
+            search,
+            scope,
+            threads: Vec::new(),
+            most: search.setup.memory.workers,
+            are_invited: false,
+            pace: 0.0,
+        }
     }
 
     /// Works until the frontier is empty or the search is paused. Returns once no worker is running.
@@ -72,7 +79,7 @@ impl<'scope, 'env, 'h, M: Model> WorkerThreads<'scope, 'env, 'h, M> {
     }
 
     fn invite_if_worthwhile(&mut self, pace: f64) {
-        let worth = if self.started > 1 { WORTH_SHARING } else { WORTH_THREADS };
+        let worth = if self.threads.is_empty() { WORTH_THREADS } else { WORTH_SHARING };
         if pace * self.search.states.frontier.outlook(0).1.saturating_sub(1) as f64 > worth.as_secs_f64() {
             self.invite();
         }
@@ -89,10 +96,10 @@ impl<'scope, 'env, 'h, M: Model> WorkerThreads<'scope, 'env, 'h, M> {
     /// Goes on with as many threads as the budget has room for now, and as the system gives.
     fn start(&mut self) {
         let search = self.search;
-        while self.started < self.most
+        while let index = self.threads.len() + 1
+            && index < self.most
             && let Ok(share) = search.setup.memory.reserve_worker()
         {
-            let index = self.started;
             let spawned = evaluator_thread(search, index).spawn_scoped(self.scope, move || {
                 let (_share, mut worker, mut round) = (share, SearchWorker::new(search, index), 0);
                 while let Some(_participation) = search.gate.join(&mut round) {
@@ -100,12 +107,26 @@ impl<'scope, 'env, 'h, M: Model> WorkerThreads<'scope, 'env, 'h, M> {
                     worker.work(&mut |_| {});
                 }
             });
-            if let Err(cause) = spawned {
-                (lock(&search.monitor.status).workers, self.most) = (index, index);
-                let why = Error::Thread(cause);
-                return search.monitor.notify(Notice::Warning(format!("only {index} worker(s) run: {why}")));
+            match spawned {
+                Ok(thread) => self.threads.push(thread),
+                Err(cause) => {
+                    (lock(&search.monitor.status).workers, self.most) = (index, index);
+                    let why = Error::Thread(cause);
+                    return search
+                        .monitor
+                        .notify(Notice::Warning(format!("only {index} worker(s) run: {why}")));
+                }
             }
-            self.started += 1;
+        }
+    }
+
+    /// Ends the other workers for good, which frees their shares of memory.
+    pub fn dismiss(&mut self) {
+        self.close();
+        self.search.gate.dismiss();
+        self.most = 1;
+        for thread in self.threads.drain(..) {
+            thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
         }
     }
 

@@ -52,7 +52,8 @@ impl<'a, 'h, M: Model, W: Worker<Fault = M::Fault>> Tracer<'a, 'h, M, W> {
         let (mut way, mut next, mut reader) = (Vec::new(), Some(end), Reader::default());
         while let Some(state) = next {
             let link = self.search.states.store.queue.link(state, &mut reader)?;
-            self.meter.add(2 * size_of::<Waypoint>())?;
+            // A long list grows by being mapped anew, so its spare half is never resident.
+            self.meter.add(size_of::<Waypoint>())?;
             way.push(match link.states {
                 None => Waypoint::Ordinal(link.step),
                 Some(chunk) => Waypoint::Stored(self.scoped(|tracer| {
@@ -77,7 +78,7 @@ impl<'a, 'h, M: Model, W: Worker<Fault = M::Fault>> Tracer<'a, 'h, M, W> {
         first: u64,
         expected: Option<Key>,
     ) -> SearchResult<Trace> {
-        let mut steps = Vec::<TraceStep>::new();
+        let mut steps = Vec::<TraceStep>::with_capacity(way.len() + 1);
         while let Some(waypoint) = way.pop() {
             let (level, expected) = (first - 1 + steps.len() as u64, expected.filter(|_| way.is_empty()));
             let step = match (waypoint, steps.last()) {

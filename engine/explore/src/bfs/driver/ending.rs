@@ -105,7 +105,9 @@ impl<M: Model> Driver<'_, '_, '_, M> {
     /// All hosts call this together. The inner error says why there is no trace.
     fn trace_of(&mut self, finding: &Evidence) -> Result<Result<Trace, String>, Error> {
         let search = self.search;
+        self.threads.dismiss();
         search.states.seen_mut().release_memory()?;
+        trawl_budget::return_free_blocks();
         let key = Some(finding.precedence.parent).filter(|key| *key != 0).map(Key::of);
         let parent = lock(&search.findings.best).as_ref().and_then(|own| own.parent);
         let way = match search.shard.as_ref().zip(key).filter(|_| self.all.level > 0) {
