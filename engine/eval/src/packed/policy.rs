@@ -18,6 +18,10 @@ const LEAST_LOSS: f64 = 0.008;
 const LOSS_SHARE: f64 = 1.0 / 32.0;
 /// A loss counts for this much if, but for its traces, the window would have won.
 const PROMISING: f64 = 1.0 / 12.0;
+/// A window may trace for so many seconds, and this share of the time so far. It ends only with its chunk, and a
+/// chunk of costly traces could take longer than the whole plain search.
+const LEAST_TRACING: f64 = 0.03;
+const TRACING_SHARE: f64 = 0.25;
 /// How much older the search is at the end of a rest, and at the next probe.
 const GROWTH: f64 = 5.0;
 /// A window counts as no slower than this times the one before. One that is has paid for something else, such as the
@@ -112,6 +116,11 @@ impl Policy {
 }
 
 impl Timer {
+    /// Whether this window has time for another trace.
+    pub fn may_trace(&self) -> bool {
+        self.start.is_none() || self.tracing.as_secs_f64() < LEAST_TRACING + TRACING_SHARE * self.seconds
+    }
+
     /// The time, if it is running. Pass it to [`Self::leave_out`] after a chunk has been converted.
     pub fn now(&self) -> Option<f64> {
         self.start.map(|_| thread_time())

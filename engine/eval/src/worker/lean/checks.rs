@@ -87,6 +87,7 @@ impl<'c> Worker<'c> {
         let (root, node) = (conjunct.root, conjunct.node);
         // One evaluation of a pointwise conjunct decides it for an edit.
         let may_trace = (!conjunct.is_pointwise || position.edit == STUTTER)
+            && self.local.lean.timer.may_trace()
             && conjunct.credit.spend()
             && packed.has_room();
         if !may_trace && *true_root == Some(root) {
@@ -223,7 +224,7 @@ impl<'c> Worker<'c> {
         let (from, to) = (self.row_at(packed, phase, parent)?, self.row_at(packed, phase, position)?);
         self.set_current(from);
         self.set_next(Some(to));
-        if packed.credits[root].spend() && packed.has_room() {
+        if self.local.lean.timer.may_trace() && packed.credits[root].spend() && packed.has_room() {
             packed.visit(phase, parent);
             let (roots, edit) = (
                 model.roles.action_properties.start..model.roles.step_atoms.end,

@@ -33,7 +33,8 @@ impl<'c> Worker<'c> {
         parent: Position,
         action: usize,
     ) -> Outcome<bool> {
-        let began = packed.credits[self.model.roles.actions.start + action].spend().then(Instant::now);
+        let credit = &mut packed.credits[self.model.roles.actions.start + action];
+        let began = (self.local.lean.timer.may_trace() && credit.spend()).then(Instant::now);
         let state = self.row_at(packed, Phase::Expanding, parent)?;
         let (first, mut is_whole) = (self.pooled(), true);
         let wanted = Expansion { state, actions: action..action + 1, first_only: false };
