@@ -72,6 +72,24 @@ fn nested_tries_steps_and_atoms() {
     assert_eq!(check(&project, "Quorum", "--engine native-at-once")["verdict"], "property");
 }
 
+const DRAFTS: &str = "CONSTANTS Editors = {a, b} Lines = {1, 2} INIT Init INVARIANT Typed Clean";
+
+#[test]
+fn steps_that_are_products_of_factors() {
+    let whole = agree("Drafts", &format!("{DRAFTS} NEXT Next"), "ok");
+    assert!(whole["distinct"].as_u64() > Some(10_000), "{}", whole["distinct"]);
+    for rest in ["SYMMETRY Alike", "VIEW Seen SYMMETRY Alike", "CONSTRAINT Low", "CONSTRAINT Even"] {
+        agree("Drafts", &format!("{DRAFTS} NEXT Next {rest}"), "ok");
+    }
+    agree("Drafts", &format!("{DRAFTS} Modest NEXT Next"), "invariant");
+    agree("Drafts", &format!("{DRAFTS} NEXT Risky"), "error");
+}
+
+#[test]
+fn an_old_member_is_checked_again_when_what_it_reads_changes() {
+    agree("Drafts", &format!("{DRAFTS} Unsigned NEXT Next"), "invariant");
+}
+
 #[test]
 fn no_step_is_skipped_for_a_state_that_a_constraint_rejects() {
     assert_eq!(agree("Counters", "INIT Init NEXT Next CONSTRAINT Bound", "ok")["distinct"], 1 + 41 + 81);

@@ -83,6 +83,11 @@ impl<'h> Layout<'h> {
         }
     }
 
+    /// Whether a part is another, or lies within it.
+    pub fn is_within(&self, part: u32, outer: u32) -> bool {
+        std::iter::successors(Some(part), |&part| Some(self[part].holder?.0)).any(|part| part == outer)
+    }
+
     /// The part at a key of a table.
     pub fn child(&self, table: u32, key: Val<'h>) -> Option<u32> {
         let Part { blank, children, .. } = &self[table];

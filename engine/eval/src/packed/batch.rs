@@ -8,7 +8,7 @@ use trawl_value::Val;
 use super::compare::differences;
 use super::dense::Dense;
 use super::diamonds::Tag;
-use super::dictionary::{Change, Dictionary, fact_of};
+use super::dictionary::{Change, Dictionary, fact_of, patch_of};
 use super::state::PackedState;
 use crate::chunk::{Item, Patch, Reader, Writer};
 
@@ -218,10 +218,8 @@ impl PatchWriter {
             [order, reads, writes].into_iter().for_each(|number| writer.number(number));
         }
         for &cell in &changed[..count] {
-            // The skeleton's fact is every cell's, so there the cell tells the patches apart.
             let word = state.words[cell];
-            let patch = std::hint::select_unpredictable(word == 0, 2 * u32::from(cell) + 1, word >> 16 << 1);
-            let (number, is_new) = self.patches.number(patch);
+            let (number, is_new) = self.patches.number(patch_of(cell, word));
             writer.number(number);
             if is_new {
                 define(machine, writer, dictionary, cell, word);

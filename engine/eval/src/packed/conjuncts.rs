@@ -47,7 +47,7 @@ pub struct Conjuncts<'h> {
     /// By word: all that there are.
     pub every: Vec<u64>,
     first_invariant_word: usize,
-    /// By part and word: the conjuncts that may read it.
+    /// By part and word: the conjuncts that may read it. Each part then has them again, without those that it decides.
     readers: Vec<u64>,
 }
 
@@ -76,10 +76,14 @@ impl<'h> Conjuncts<'h> {
         }
         let first = tries.allocate(all.len()) as usize;
         let guards = Guards::new(first..first + all.len());
-        let mut readers = vec![0; layout.parts.len() * guards.words()];
+        let mut readers = vec![0; 2 * layout.parts.len() * guards.words()];
         for (number, conjunct) in all.iter().enumerate() {
-            for &part in conjunct.iter().flat_map(|conjunct| &conjunct.parts) {
-                readers[part as usize * guards.words() + number / PER_WORD] |= 1 << (number % PER_WORD);
+            let Some(conjunct) = conjunct else { continue };
+            for &part in &conjunct.parts {
+                let (at, bit) =
+                    (2 * part as usize * guards.words() + number / PER_WORD, 1 << (number % PER_WORD));
+                readers[at] |= bit;
+                readers[at + guards.words()] |= if conjunct.is_decided_by(layout, &[part]) { 0 } else { bit };
             }
         }
         let bits = |word: &[Option<_>]| {
@@ -108,8 +112,10 @@ impl<'h> Conjuncts<'h> {
         self.first_invariant_word..self.words()
     }
 
-    pub fn readers(&self, part: u32) -> &[u64] {
-        &self.readers[part as usize * self.words()..][..self.words()]
+    /// By word: those that a change to a part may make false. `has_passed` says that its new value has passed before.
+    #[inline(always)]
+    pub fn readers(&self, part: u32, has_passed: bool) -> &[u64] {
+        &self.readers[(2 * part as usize + usize::from(has_passed)) * self.words()..][..self.words()]
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Credit {
     traces: u64,
     /// It could not be traced, and is not tried again.
     pub is_refused: bool,
+    /// It has products, so its whole edits would be too many to keep.
+    pub has_products: bool,
 }
 
 impl Credit {

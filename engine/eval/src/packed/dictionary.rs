@@ -40,6 +40,12 @@ pub fn fact_of(word: u32) -> usize {
     (word >> 16) as usize
 }
 
+/// A number for a cell with a word. The skeleton's fact is every cell's, so there the cell tells them apart.
+#[inline(always)]
+pub fn patch_of(cell: u16, word: u32) -> u32 {
+    std::hint::select_unpredictable(word == 0, 2 * u32::from(cell) + 1, word >> 16 << 1)
+}
+
 /// The view whose code a cell holds, if it is no real cell.
 #[inline(always)]
 pub fn view_at(cell: u16) -> Option<usize> {

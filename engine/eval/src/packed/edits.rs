@@ -9,6 +9,7 @@ use super::conjuncts::Conjuncts;
 use super::dictionary::{Change, Dictionary};
 use super::hashing::UNVIEWED;
 use super::sums::{Lanes, Sums, Update};
+use super::transient::{Slots, Stretch};
 
 /// The edit that changes nothing.
 pub const STUTTER: u32 = 0;
@@ -23,6 +24,7 @@ pub enum Admission {
 }
 
 /// A set of changes, each to a cell of its own.
+#[derive(Clone)]
 pub struct Edit {
     changes: Range<u32>,
     /// The sums that it changes, and where its deltas start.
@@ -37,6 +39,8 @@ pub struct Edit {
     pub is_pruned: bool,
     /// The first of its tries, one for each predicate on steps.
     pub step_tries: Option<u32>,
+    /// It is [transient](super::transient), and has neither deltas nor conjuncts.
+    pub is_transient: bool,
 }
 
 #[derive(Default)]
@@ -48,6 +52,15 @@ pub struct Edits {
     updates: Vec<Update>,
     deltas: Vec<Hash>,
     by_changes: FxHashMap<Hash, u32>,
+    /// The places of transient edits, and of their changes.
+    slots: Slots,
+    stretch: Stretch,
+}
+
+/// Tells sets of changes apart.
+pub fn name_of(changes: &[Change]) -> Hash {
+    let term = |change: &Change| hash::mix(hash::ELEMENT, Hash(change.old.into(), change.new.into()));
+    changes.iter().fold(Hash(0, 0), |sum, change| sum + term(change))
 }
 
 #[inline(always)]
@@ -94,8 +107,7 @@ impl Edits {
         conjuncts: &Conjuncts<'_>,
         changes: &[Change],
     ) -> Option<u32> {
-        let term = |change: &Change| hash::mix(hash::ELEMENT, Hash(change.old.into(), change.new.into()));
-        let name = changes.iter().fold(Hash(0, 0), |sum, change| sum + term(change));
+        let name = name_of(changes);
         if let Some(&known) = self.by_changes.get(&name) {
             return Some(known);
         } else if dictionary.is_full {
@@ -105,7 +117,8 @@ impl Edits {
         self.by_changes.insert(name, number);
         let (updates, deltas) = self.add_deltas(dictionary, changes);
         let cells = changes.iter().map(|change| &dictionary.cells[change.cell as usize]);
-        let readers = |word| cells.clone().fold(0, |all, cell| all | conjuncts.readers(cell.part)[word]);
+        let readers =
+            |word| cells.clone().fold(0, |all, cell| all | conjuncts.readers(cell.part, false)[word]);
         self.conjuncts.extend((0..conjuncts.words()).map(readers));
         let has_any = |words: Range<usize>| self.conjuncts[first..][words].iter().any(|&word| word != 0);
         self.all.push(Edit {
@@ -121,8 +134,48 @@ impl Edits {
             has_invariants: has_any(conjuncts.invariant_words()),
             is_pruned: false,
             step_tries: None,
+            is_transient: false,
         });
         Some(number)
+    }
+
+    #[inline(always)]
+    pub(super) fn has_transient_room(&self, changes: usize) -> bool {
+        self.slots.used < self.slots.numbers.len()
+            && changes <= (self.stretch.all.end - self.stretch.next) as usize
+    }
+
+    /// `words` are those of a set of conjuncts.
+    #[cold]
+    pub(super) fn add_transient_room(&mut self, changes: usize, words: usize) {
+        if self.slots.used == self.slots.numbers.len() {
+            self.slots.numbers.push(self.all.len() as u32);
+            let blank = self.all[STUTTER as usize].clone();
+            self.all.push(Edit { is_transient: true, has_invariants: true, step_tries: None, ..blank });
+            self.conjuncts.resize(self.conjuncts.len() + words, 0);
+        }
+        if !self.has_transient_room(changes) {
+            let len = 2 * (self.stretch.all.len() + changes);
+            let all = append(&mut self.changes, std::iter::repeat_n(Change::default(), len));
+            self.stretch = Stretch { next: all.start, all };
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn transient(&mut self, changes: &[Change], writes: u64, admission: Admission) -> u32 {
+        let number = self.slots.take().expect("room has been made");
+        let edit = &mut self.all[number as usize];
+        edit.changes = self.stretch.next..self.stretch.next + changes.len() as u32;
+        (edit.writes, edit.admission, self.stretch.next) = (writes, admission, edit.changes.end);
+        self.changes[indices(&edit.changes)].copy_from_slice(changes);
+        number
+    }
+
+    /// Says whether there were any.
+    #[inline(always)]
+    pub(super) fn free_transients(&mut self) -> bool {
+        self.stretch.next = self.stretch.all.start;
+        std::mem::take(&mut self.slots.used) > 0
     }
 
     /// Lays out what [`Sums::fingerprint`] takes.

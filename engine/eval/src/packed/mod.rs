@@ -11,10 +11,12 @@ mod compare;
 mod conjuncts;
 mod credit;
 mod dense;
+mod dependencies;
 mod diamonds;
 mod dictionary;
 mod difference;
 mod edits;
+mod factors;
 mod guards;
 mod hashing;
 mod policy;
@@ -24,6 +26,7 @@ mod shape;
 mod state;
 mod sums;
 mod tracer;
+mod transient;
 mod transitions;
 mod trie;
 mod view;
@@ -41,7 +44,8 @@ pub use self::conjuncts::{Conjuncts, MOST_CONJUNCTS};
 pub use self::credit::Credit;
 pub use self::diamonds::Tag;
 pub use self::dictionary::{Change, Dictionary};
-pub use self::edits::{Admission, Edits, STUTTER};
+pub use self::edits::{Admission, Edits, STUTTER, name_of};
+pub use self::factors::{Sites, Thresholds, is_product};
 pub use self::guards::{Guards, PER_WORD, numbers};
 use self::hashing::Hashing;
 pub use self::hashing::is_arrangement;
@@ -50,6 +54,7 @@ pub use self::shape::Shape;
 use self::state::PackedState;
 use self::sums::{Lanes, Sums, stale_bit, with_blocks};
 pub use self::tracer::{Subject, trace};
+pub use self::transient::Checked;
 pub use self::transitions::{Transition, Transitions};
 pub use self::trie::{Reading, Target, Tries};
 use crate::layout::Layout;
@@ -99,6 +104,10 @@ pub struct Packed<'h> {
     sums: Sums,
     pub builder: Builder<'h>,
     pub writers: Vec<PatchWriter>,
+    /// The changes of the product in hand.
+    composed: Vec<Change>,
+    /// By patch: the kinds of conjunct that have held after a transient edit that made it.
+    passed: Vec<u8>,
     /// The bytes that it may take. A quarter is left for the batch, and for a list to be copied as it grows.
     memory: usize,
     /// Misses that went untraced for want of memory.
@@ -111,6 +120,7 @@ impl<'h> Packed<'h> {
         code: &'h Code,
         skeleton: &[Val<'h>],
         (view, group): (Option<NodeId>, Option<&'h Group>),
+        sites: Sites,
         memory: usize,
     ) -> Option<Self> {
         let (layout, mut tries, mut edits) = (
@@ -120,6 +130,7 @@ impl<'h> Packed<'h> {
         );
         let roots = &code.module.roots[..code.module.with_role(Role::View).start];
         tries.allocate(roots.len());
+        tries.sites = sites;
         let (conjuncts, hashing) =
             (Conjuncts::new(code, &layout, &mut tries), Hashing::new(&layout, code, view, group));
         let (sums, dictionary) = (Sums::new(&hashing, &layout), Dictionary::new(layout, hashing));
@@ -133,6 +144,8 @@ impl<'h> Packed<'h> {
             cursors: Default::default(),
             builder: Builder::default(),
             writers: Vec::new(),
+            composed: Vec::new(),
+            passed: Vec::new(),
             starved: 0,
             dictionary,
             tries,
@@ -151,6 +164,7 @@ impl<'h> Packed<'h> {
             + self.tries.bytes()
             + self.edits.bytes()
             + self.transitions.bytes()
+            + self.passed.capacity()
             + guards
             + writers
     }
@@ -174,6 +188,7 @@ impl<'h> Packed<'h> {
 
     /// Takes both cursors back to the skeleton. Call it before the batch is replaced.
     pub fn rewind(&mut self) {
+        self.end_group();
         self.visit_edit(Phase::Expanding, STUTTER);
         self.visit_edit(Phase::Admitting, STUTTER);
         let dictionary = &self.dictionary;
@@ -210,6 +225,9 @@ impl<'h> Packed<'h> {
     /// The fingerprint of the state that an edit leads to from the parent that is being expanded.
     #[inline(never)]
     pub fn fingerprint(&mut self, edit: u32) -> u128 {
+        if self.edits.all[edit as usize].is_transient {
+            return self.transient_fingerprint(edit);
+        }
         with_blocks!(self.dictionary.hashing, |lanes| self.edits.fingerprint(&mut self.sums, lanes, edit))
     }
 

@@ -2,6 +2,7 @@
 
 use trawl_value::{Hash, ValueKind, hash};
 
+use super::dictionary::{Change, Dictionary};
 use super::hashing::{Hashing, UNVIEWED};
 use super::wide::{WIDTH, Wide};
 use crate::layout::{Form, Layout};
@@ -228,7 +229,58 @@ impl Sums {
                 outer[at][CARRIED] = moved(outer[at][CARRIED], new, own[at][TERM]);
             }
         }
-        let (root, last, mut least) = (&mut self.blocks()[..blocks], &last[..blocks], u128::MAX);
+        self.least_root(&last[..blocks], lanes)
+    }
+
+    /// The fingerprint that the state would have after these changes.
+    #[inline(always)]
+    pub fn fingerprint_after<const N: usize>(
+        &mut self,
+        dictionary: &Dictionary<'_>,
+        changes: &[Change],
+        lanes: impl Lanes<N>,
+    ) -> u128 {
+        let (blocks, mut stale) = (lanes.blocks(), 0);
+        let terms = |word| &dictionary.terms_of(word, lanes.count()).as_chunks::<N>().0[..blocks];
+        for &Change { node, old, new, .. } in changes {
+            let (own, old, new) =
+                (&mut self.blocks()[node as usize * blocks..][..blocks], terms(old), terms(new));
+            for at in 0..blocks {
+                own[at][CARRIED] = moved(own[at][CARRIED], new[at], old[at]);
+            }
+            stale |= stale_bit(node);
+        }
+        if stale >> 63 != 0 {
+            for node in (63..self.above.len() as u16).rev() {
+                stale |= self.carry_up(node, lanes);
+            }
+            stale &= u64::MAX >> 1;
+        }
+        while stale >> UNVIEWED > 1 {
+            let node = stale.ilog2() as u16;
+            stale = stale ^ 1 << node | self.carry_up(node, lanes);
+        }
+        // The skeleton's terms are zero.
+        self.least_root(terms(0), lanes)
+    }
+
+    /// Returns the bit of the node above.
+    #[inline(always)]
+    fn carry_up<const N: usize>(&mut self, node: u16, lanes: impl Lanes<N>) -> u64 {
+        let above = self.above[node as usize];
+        let [outer, own] = self.pair(Update { node, above }, lanes.blocks());
+        for at in 0..lanes.blocks() {
+            let new = lanes.terms(own[at][SALT], changed(&mut own[at], [Hash(0, 0); N]));
+            outer[at][CARRIED] = moved(outer[at][CARRIED], new, own[at][TERM]);
+        }
+        stale_bit(above)
+    }
+
+    /// The fingerprint, with these deltas and with what has been carried to the root.
+    #[inline(always)]
+    fn least_root<const N: usize>(&mut self, last: &[[Hash; N]], lanes: impl Lanes<N>) -> u128 {
+        let blocks = lanes.blocks();
+        let (root, mut least) = (&mut self.blocks()[..blocks], u128::MAX);
         for at in 0..blocks {
             for sum in changed(&mut root[at], last[at]) {
                 least = least.min(sum.wide());

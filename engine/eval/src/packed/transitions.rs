@@ -5,6 +5,10 @@ use trawl_ir::{Module, Role};
 
 use super::diamonds::Tag;
 use super::edits::STUTTER;
+use super::transient::Slots;
+
+/// Products can have any number of tags. Those beyond so many get no number, so their states skip nothing.
+const MOST_TAGS: usize = 1 << 11;
 
 /// One solution of an action.
 #[derive(Clone, Copy)]
@@ -24,16 +28,22 @@ pub struct Transitions {
     tag_numbers: FxHashMap<Tag, u32>,
     /// The numbers of those that no trie gives, by edit, action and weight.
     untraced: FxHashMap<[u32; 3], u32>,
+    /// The places of the state in hand's transitions whose edits are transient.
+    slots: Slots,
     pub has_constraints: bool,
     merges_states: bool,
+}
+
+fn untraced_tag(edit: u32) -> Tag {
+    if edit == STUTTER { Tag::STUTTER } else { Tag::UNKNOWN }
 }
 
 impl Transitions {
     pub fn new(module: &Module, merges_states: bool) -> Self {
         let has_constraints =
             [Role::Constraint, Role::ActionConstraint].iter().any(|&role| !module.with_role(role).is_empty());
-        let (all, tag_numbers, untraced) = Default::default();
-        Self { all, tags: vec![Tag::UNKNOWN], tag_numbers, untraced, has_constraints, merges_states }
+        let (all, tag_numbers, untraced, slots) = Default::default();
+        Self { all, tags: vec![Tag::UNKNOWN], tag_numbers, untraced, slots, has_constraints, merges_states }
     }
 
     /// About how much memory it holds.
@@ -47,7 +57,7 @@ impl Transitions {
 
     /// The number of a transition of which nothing more is known.
     pub fn untraced(&mut self, edit: u32, action: u32, weight: u32) -> u32 {
-        let tag = self.guarded(if edit == STUTTER { Tag::STUTTER } else { Tag::UNKNOWN });
+        let tag = self.guarded(untraced_tag(edit));
         *self.untraced.entry([edit, action, weight]).or_insert_with(|| {
             self.all.push(Transition { edit, action, weight, tag_number: 0, tag });
             self.all.len() as u32 - 1
@@ -61,9 +71,33 @@ impl Transitions {
         })
     }
 
-    /// An untraced transition, with the tag that a trace has given it.
-    pub fn traced(&mut self, untraced: u32, tag: Tag) -> Transition {
+    /// The number of a transition that lasts until [`Self::free_transients`].
+    #[inline]
+    pub fn transient(&mut self, edit: u32, action: u32, weight: u32, tag: Option<Tag>) -> u32 {
+        let tag_number = match tag.filter(|_| !self.merges_states) {
+            Some(tag) if self.tags.len() < MOST_TAGS => self.tag_number(tag),
+            tag => tag.and_then(|tag| self.tag_numbers.get(&tag).copied()).unwrap_or(0),
+        };
+        let tag = self.guarded(tag.unwrap_or(untraced_tag(edit)));
+        let transition = Transition { edit, action, weight, tag_number, tag };
+        let number = self.slots.take().unwrap_or_else(|| {
+            self.slots.numbers.push(self.all.len() as u32);
+            self.slots.used += 1;
+            self.all.push(transition);
+            self.all.len() as u32 - 1
+        });
+        self.all[number as usize] = transition;
+        number
+    }
+
+    #[inline(always)]
+    pub fn free_transients(&mut self) {
+        self.slots.used = 0;
+    }
+
+    /// An untraced transition, with the kept edit and the tag that a trace has given it.
+    pub fn traced(&mut self, untraced: u32, edit: u32, tag: Tag) -> Transition {
         let tag_number = if self.merges_states { 0 } else { self.tag_number(tag) };
-        Transition { tag_number, tag: self.guarded(tag), ..self.all[untraced as usize] }
+        Transition { edit, tag_number, tag: self.guarded(tag), ..self.all[untraced as usize] }
     }
 }

@@ -10,12 +10,16 @@ use trawl_ir::NodeId;
 use trawl_value::Hash;
 
 use super::dense::Dense;
+use super::dependencies::{Branch, Dependencies};
 use super::dictionary::{Dictionary, NUMBERS, fact_of, view_at};
+use super::factors::{Factors, Sites};
 use super::projection::{Projections, UNKNOWN};
 use super::state::{Dismissed, LAST_CLASS, PackedState, class};
 
 /// The tag of an edge that nothing has taken.
 const VACANT: u16 = UNKNOWN - 1;
+/// The part of a factor that only marks where factors begin.
+pub const NO_PART: u16 = u16::MAX;
 
 /// What an edge leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +29,10 @@ pub enum Target {
     Read,
     /// A table of edges by the value of the nested trie that starts at edge `projection`.
     Call,
-    /// The end of a nested trie. `last` is the code of its value.
+    /// The end of a nested trie. `last` is the code of its value, and `projection` the number of any factor.
     Value,
+    /// Two edges: the nested trie of the factors of part `cell`, and the rest of the path.
+    Factor,
     /// No solution. For a predicate: it holds.
     Nothing,
     /// Solutions. For a predicate: it is false.
@@ -44,7 +50,7 @@ pub enum Target {
 pub struct Edge {
     /// The first of the target's edges or solutions.
     pub first: u32,
-    /// Of a read. For members: the index of the set of those that lead to nothing.
+    /// Of a read. For members it is the number of their table, and for a fork that of its first [`Branch`].
     pub projection: u32,
     pub cell: u16,
     /// Their number less one. For a table, that is a power of two.
@@ -72,6 +78,9 @@ impl Edge {
 pub struct Tries<'h> {
     pub edges: Vec<Edge>,
     pub projections: Projections<'h>,
+    pub dependencies: Dependencies,
+    pub factors: Factors,
+    pub sites: Sites,
     dismissed: Vec<Vec<Dismissed>>,
     dismissed_words: usize,
     /// The first edges of nested tries by name, and the nodes that have one.
@@ -111,6 +120,8 @@ impl<'h> Tries<'h> {
         size_of_val(&self.edges[..])
             + 40 * (self.nested.capacity() + self.codes.capacity())
             + self.projections.bytes()
+            + self.dependencies.bytes()
+            + self.factors.bytes()
             + 24 * self.dismissed.capacity()
             + 2 * size_of::<Dismissed>() * self.dismissed_words
     }
@@ -181,11 +192,17 @@ impl<'h> Tries<'h> {
         known.or_else(|| self.find_value(reading, trie).inspect(|&code| reading.state.note_call(trie, code)))
     }
 
-    fn find_value(&mut self, reading: &mut Reading<'_, 'h>, mut edge: u32) -> Option<u16> {
+    fn find_value(&mut self, reading: &mut Reading<'_, 'h>, trie: u32) -> Option<u16> {
+        self.end_of(reading, trie).map(|end| end.last)
+    }
+
+    /// The end of a nested trie.
+    #[inline(always)]
+    fn end_of(&mut self, reading: &mut Reading<'_, 'h>, mut edge: u32) -> Option<Edge> {
         loop {
             let end = *self.descend(&reading.state.words, &self.edges[edge as usize]);
             let code = match end.target {
-                Target::Value => return Some(end.last),
+                Target::Value => return Some(end),
                 Target::Call => self.value(reading, end.projection)?,
                 Target::Read => self.code(reading, (end.cell, end.projection), false)?,
                 _ => return None,
@@ -282,7 +299,17 @@ impl<'h> Tries<'h> {
         edge: usize,
         found: Option<&mut Vec<u32>>,
     ) -> Option<bool> {
-        let end = self.descend(&reading.state.words, &self.edges[edge]);
+        let end = *self.descend(&reading.state.words, &self.edges[edge]);
+        self.walk_from(reading, end, found)
+    }
+
+    #[inline(always)]
+    fn walk_from(
+        &mut self,
+        reading: &mut Reading<'_, 'h>,
+        end: Edge,
+        found: Option<&mut Vec<u32>>,
+    ) -> Option<bool> {
         match (end.target, found) {
             (Target::Nothing, _) => Some(false),
             (Target::Found, None) => Some(true),
@@ -291,7 +318,7 @@ impl<'h> Tries<'h> {
                 (1..u32::from(end.last) + 1).for_each(|at| found.push(end.first + at));
                 Some(false)
             }
-            (_, found) => self.walk_on(reading, *end, found),
+            (_, found) => self.walk_on(reading, end, found),
         }
     }
 
@@ -312,8 +339,10 @@ impl<'h> Tries<'h> {
                 self.walk(reading, self.child(edge, code)?, found)
             }
             Target::Fork => {
-                for branch in edge.range() {
-                    if self.walk(reading, branch, found.as_deref_mut())? {
+                for (branch, number) in edge.range().zip(edge.projection..) {
+                    if !self.dependencies.is_untouched(Branch::OfFork(number))
+                        && self.walk(reading, branch, found.as_deref_mut())?
+                    {
                         return Some(true);
                     }
                 }
@@ -338,8 +367,32 @@ impl<'h> Tries<'h> {
                 self.yields.truncate(yields);
                 end
             }
+            Target::Factor => self.walk_factors(reading, edge, found?),
             Target::Value | Target::Nothing | Target::Found | Target::Missing => None,
         }
+    }
+
+    #[inline(never)]
+    fn walk_factors(
+        &mut self,
+        reading: &mut Reading<'_, 'h>,
+        mut edge: Edge,
+        found: &mut Vec<u32>,
+    ) -> Option<bool> {
+        let (first, before) = (self.factors.taken.len() as u32, found.len());
+        while edge.target == Target::Factor {
+            if edge.cell != NO_PART {
+                let factor = self.end_of(reading, edge.first)?.projection;
+                self.factors.taken.push(factor);
+            }
+            edge = *self.descend(&reading.state.words, &self.edges[edge.first as usize + 1]);
+        }
+        let taken = first..self.factors.taken.len() as u32;
+        self.walk_from(reading, edge, Some(found))?;
+        found[before..]
+            .iter_mut()
+            .for_each(|solution| *solution = self.factors.multiply(*solution, taken.clone()));
+        Some(false)
     }
 
     #[inline(always)]
@@ -352,7 +405,11 @@ impl<'h> Tries<'h> {
     ) -> Option<bool> {
         for at in first..self.members.len() {
             let cell = usize::from(self.members[at]);
-            let mut branch = self.child(edge, reading.dictionary.cells[cell].index)?;
+            let index = reading.dictionary.cells[cell].index;
+            if self.dependencies.is_untouched(Branch::OfMembers(edge.projection, index)) {
+                continue;
+            }
+            let mut branch = self.child(edge, index)?;
             let (start, mut classes) = (self.edges[branch], 0..LAST_CLASS);
             if let own @ ..LAST_CLASS = class(reading.state.words[cell as u16])
                 && (start.target, usize::from(start.cell)) == (Target::Read, cell)

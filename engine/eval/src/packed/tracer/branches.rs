@@ -9,6 +9,7 @@ use trawl_ir::{Loop, NodeId, Op, Quantifier, Shape, Slot, Unary};
 use trawl_value::{Hash, Val, hash};
 
 use super::{Merged, Origin, Solution, Stop, Trace, Tracer};
+use crate::packed::dependencies::{Branch, NO_BRANCHES};
 use crate::packed::projection::IDENTITY;
 use crate::packed::trie::Target;
 
@@ -40,7 +41,10 @@ impl<'a, 'h> Tracer<'a, 'h> {
         }
         let (outer, known, first) =
             (std::mem::replace(&mut self.at, edge), self.known.len(), self.solutions.len());
+        let assignments = (self.site.take(), self.is_factoring, self.factors.len());
         let has_stopped = self.scoped(run)?;
+        (self.site, self.is_factoring) = (assignments.0, assignments.1);
+        self.factors.truncate(assignments.2);
         let found = self.first_solution + first..self.first_solution + self.solutions.len();
         match self.tries.edges[self.at as usize].target {
             Target::Missing if found.is_empty() && !has_stopped => {
@@ -59,7 +63,8 @@ impl<'a, 'h> Tracer<'a, 'h> {
 
     fn make_fork(&mut self, edge: u32, count: usize) {
         let first = self.tries.allocate(count) as usize;
-        self.tries.point(edge, Target::Fork, first..first + count);
+        let branches = if self.is_predicate { self.tries.dependencies.add_fork(count) } else { NO_BRANCHES };
+        self.tries.point(edge, Target::Fork, first..first + count).projection = branches;
     }
 
     /// Runs each of so many branches.
@@ -72,8 +77,12 @@ impl<'a, 'h> Tracer<'a, 'h> {
             }
             let edge = self.tries.edges[self.at as usize];
             if edge.target == Target::Fork && edge.range().len() == count {
-                let mut flows =
-                    (0..count).map(|at| self.branch(edge.first + at as u32, &mut |this| run(this, at)));
+                let mut flows = (0..count).map(|at| {
+                    self.branch(edge.first + at as u32, &mut |this| {
+                        this.begun = Some(Branch::OfFork(edge.projection + at as u32));
+                        run(this, at)
+                    })
+                });
                 return flows.find(|flow| !matches!(flow, Ok(false))).unwrap_or(Ok(false));
             }
             self.merged = Some(Merged { edge: self.at, count });
@@ -120,8 +129,11 @@ impl<'a, 'h> Tracer<'a, 'h> {
         for &element in source.0.items() {
             let cell =
                 self.reading.dictionary.entry(self.reading.machine, part, element).ok_or(Stop::Failed)?;
-            let edge = self.tries.insert(self.at, self.reading.dictionary.cells[cell as usize].index);
+            let index = self.reading.dictionary.cells[cell as usize].index;
+            let branch = Branch::OfMembers(self.tries.edges[self.at as usize].projection, index);
+            let edge = self.tries.insert(self.at, index);
             let has_stopped = self.branch(edge, &mut |this| {
+                this.begun = Some(branch);
                 this.depend_on(cell);
                 if let Some(filter) = filter {
                     this.bind(filter.slot, (element, Origin::Known));
@@ -152,6 +164,9 @@ impl<'a, 'h> Tracer<'a, 'h> {
     pub(super) fn refute(&mut self, node: NodeId, expected: bool) -> Flow {
         let op = &self.reading.machine.env.code[node].op;
         self.spend()?;
+        if let Some(branch) = self.begun.take() {
+            self.note_dependencies(branch, node);
+        }
         if self.is_settled(node) {
             return Ok(self.test(node)? != expected);
         } else if let Some(body) = self.enter(node)? {
@@ -183,6 +198,15 @@ impl<'a, 'h> Tracer<'a, 'h> {
         }
     }
 
+    fn note_dependencies(&mut self, branch: Branch, node: NodeId) {
+        let (code, width) = (self.reading.machine.env.code, self.reading.dictionary.layout.variables);
+        // The footprint does not say which cells such a name stands for.
+        let is_alias = |&slot: &Slot| slot as usize >= width && self.origins[slot as usize] != Origin::Known;
+        if !code.footprint(node).slots().iter().any(is_alias) {
+            self.tries.dependencies.note(branch, self.reads | self.signature_of(node));
+        }
+    }
+
     pub(super) fn is_enabled(&mut self, bank: &Range<Slot>, action: NodeId) -> Flow {
         self.reading.machine.env.slots[bank.start as usize..bank.end as usize].fill(None);
         let outer = (self.unassigned, self.is_query);
@@ -200,7 +224,7 @@ impl<'a, 'h> Tracer<'a, 'h> {
             let value = machine.env.slots[width + at].ok_or(Stop::Failed)?;
             sum = sum + hash::mix(hash::variable_salt(at), machine.explicit(value)?.hash());
         }
-        self.solutions.push(Solution { hash: sum, reads: self.reads });
+        self.solutions.push(Solution { hash: sum, reads: self.reads, site: self.site });
         Ok(false)
     }
 
@@ -225,6 +249,10 @@ impl<'a, 'h> Tracer<'a, 'h> {
                 return self.each(each, false, &mut |this| this.generate(each.body, rest));
             }
             Op::Assign { variable, value, .. } if is_open(self, variable) => {
+                if self.is_factored(node) {
+                    let value = self.factored(variable, value)?;
+                    return self.give(variable, value, rest);
+                }
                 let value = self.storable(value)?;
                 return self.assign(variable, value, rest);
             }
@@ -251,6 +279,10 @@ impl<'a, 'h> Tracer<'a, 'h> {
             let part = Origin::Part(variable - self.reading.machine.env.pool.width as u32);
             value = (self.overwrite(part, value)?, part);
         }
+        self.give(variable, value, rest)
+    }
+
+    fn give(&mut self, variable: Slot, value: (Val<'h>, Origin), rest: Rest<'_, 'a, 'h>) -> Flow {
         self.bind(variable, value);
         self.unassigned -= 1;
         let flow = rest(self);

@@ -6,6 +6,7 @@
 //! result against the interpreter's.
 
 mod branches;
+mod factors;
 mod known;
 mod loops;
 mod nested;
@@ -14,9 +15,12 @@ mod values;
 use trawl_ir::{Key, NodeId, Selector, Slot};
 use trawl_value::{Failed, Hash, Mark, Val};
 
+use self::factors::Site;
 use self::known::Known;
+use super::dependencies::Branch;
 use super::dictionary::cell_of_view;
 use super::projection::IDENTITY;
+use super::reads::parts_read;
 use super::trie::{Reading, Target, Tries};
 use crate::layout::Form;
 
@@ -38,6 +42,8 @@ enum Origin {
     Keys(u32),
     /// It is this projection of a leaf. It must be read or projected further, since it may be an error elsewhere.
     Projection(u16, u32),
+    /// It is this variable's next value, which factors decide.
+    Factored(u32),
 }
 
 type Traced<'h> = (Val<'h>, Origin);
@@ -64,6 +70,7 @@ pub struct Solution {
     pub hash: Hash,
     /// The signature of the cells that it depends on.
     pub reads: u64,
+    site: Option<Site>,
 }
 
 /// What is to be traced.
@@ -95,6 +102,10 @@ struct Tracer<'a, 'h> {
     /// The lazy slots that the branch at hand has evaluated.
     lazies: Vec<(Slot, Option<Traced<'h>>)>,
     merged: Option<Merged>,
+    /// How the branch at hand traces its assignments, and the parts and tries of its factors.
+    site: Option<Site>,
+    is_factoring: bool,
+    factors: Vec<(u32, u32)>,
     /// Variables that have yet to get a value, and whether any solution will do.
     unassigned: u32,
     is_query: bool,
@@ -109,6 +120,8 @@ struct Tracer<'a, 'h> {
     skipped: Vec<u32>,
     /// Whether a false predicate is what it looks for.
     is_predicate: bool,
+    /// A predicate's branch that has just begun.
+    begun: Option<Branch>,
 }
 
 /// Fills in the path that the state takes from `root`, and returns the new solutions. The machine must have the
@@ -132,6 +145,9 @@ pub fn trace<'h>(
             origins: vec![Origin::Known; slots],
             lazies: Vec::new(),
             merged: None,
+            site: None,
+            is_factoring: false,
+            factors: Vec::new(),
             placed: solutions.len(),
             unassigned: width as u32,
             is_query: false,
@@ -141,6 +157,7 @@ pub fn trace<'h>(
             solutions,
             skipped: Vec::new(),
             is_predicate: matches!(subject, Subject::Predicate { .. }),
+            begun: None,
         };
         (0..2 * width).for_each(|slot| tracer.origins[slot] = Origin::Part((slot % width) as u32));
         let traced = match *subject {
@@ -158,7 +175,11 @@ pub fn trace<'h>(
         solutions = tracer.solutions;
         solutions.truncate(tracer.placed);
         match traced {
-            Ok(_) => return Some(solutions),
+            Ok(_) => {
+                let sites = solutions.iter().filter_map(|solution| solution.site);
+                sites.for_each(|site| tries.sites.count(site.assignment, site.is_new));
+                return Some(solutions);
+            }
             Err(Stop::Failed) => return None,
             Err(Stop::Again) => {}
         }
@@ -236,6 +257,7 @@ impl<'h> Tracer<'_, 'h> {
         let part = match origin {
             Origin::Known => return Ok(()),
             Origin::Projection(cell, projection) => return self.read(cell, projection),
+            Origin::Factored(part) => self.call_factors(part).map(|()| part)?,
             Origin::Part(part) | Origin::Keys(part) => part,
         };
         let Reading { machine, dictionary, .. } = &mut self.reading;
@@ -298,6 +320,15 @@ impl<'h> Tracer<'_, 'h> {
             .reads
             .iter()
             .any(|path| is_open(path.root) || path.selectors.iter().any(is_open_key))
+    }
+
+    /// The signature of all the cells that a node may read through the variables.
+    fn signature_of(&self, node: NodeId) -> u64 {
+        let (dictionary, env) = (&*self.reading.dictionary, &self.reading.machine.env);
+        let bound =
+            |slot: Slot| env.slots[slot as usize].filter(|_| slot as usize >= dictionary.layout.variables);
+        let parts = parts_read(env.code, &dictionary.layout, env.code.footprint(node), bound);
+        parts.into_iter().fold(0, |all, part| all | dictionary.cells[part as usize].signature)
     }
 
     /// Leaves a node to the interpreter.

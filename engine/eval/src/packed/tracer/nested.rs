@@ -7,7 +7,6 @@ use trawl_ir::{NodeId, Op, Slot};
 use trawl_value::{Hash, Val, hash};
 
 use super::{Origin, Stop, Trace, Traced, Tracer};
-use crate::packed::reads::parts_read;
 use crate::packed::trie::Target;
 
 /// A cheaper expression has few paths.
@@ -113,13 +112,8 @@ impl<'h> Tracer<'_, 'h> {
             (self.known, self.lazies) = context;
         }
         // Another path of the inner trie may give the same value, so the branch depends on all that any may read.
-        let (code, footprint) = (code.ok_or(Stop::Failed)?, self.reading.machine.env.code.footprint(node));
-        let (dictionary, machine) = (&*self.reading.dictionary, &*self.reading.machine);
-        let bound = |slot: Slot| {
-            machine.env.slots[slot as usize].filter(|_| slot as usize >= dictionary.layout.variables)
-        };
-        let parts = parts_read(machine.env.code, &dictionary.layout, footprint, bound);
-        self.reads |= parts.into_iter().fold(0, |all, part| all | dictionary.cells[part as usize].signature);
+        let code = code.ok_or(Stop::Failed)?;
+        self.reads |= self.signature_of(node);
         self.at = self.enter_table(Target::Call, (0, trie), code)?;
         Ok((if wanted == Wanted::Ways { Val::bool(value.payload() != 0) } else { value }, Origin::Known))
     }

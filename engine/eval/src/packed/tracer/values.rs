@@ -319,7 +319,7 @@ impl<'h> Tracer<'_, 'h> {
         if new.1 == old { Ok(new.0) } else { self.force_origin(old).and_then(|()| self.force(new)) }
     }
 
-    fn except(&mut self, old: Traced<'h>, update: &Update, depth: usize) -> Trace<Traced<'h>> {
+    pub(super) fn except(&mut self, old: Traced<'h>, update: &Update, depth: usize) -> Trace<Traced<'h>> {
         let Some(&step) = update.path.get(depth) else {
             self.bind(update.old, old);
             let new = self.eval(update.value)?;

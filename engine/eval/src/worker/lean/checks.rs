@@ -7,7 +7,7 @@ use std::ops::Range;
 use trawl_value::During;
 
 use crate::Outcome;
-use crate::packed::{Admission, PER_WORD, Packed, Phase, Position, Reading, STUTTER, numbers};
+use crate::packed::{Admission, Checked, PER_WORD, Packed, Phase, Position, Reading, STUTTER, numbers};
 use crate::worker::Worker;
 
 impl<'c> Worker<'c> {
@@ -25,9 +25,14 @@ impl<'c> Worker<'c> {
         for word in words {
             let mut open = match position.edit {
                 STUTTER if phase == Phase::Admitting => packed.conjuncts.every[word],
+                edit if packed.edits.all[edit as usize].is_transient => {
+                    packed.open_conjuncts(packed.edits.changes(edit), word)
+                }
                 edit => packed.edits.conjuncts[edit as usize * packed.conjuncts.words() + word],
             };
-            while let Some((number, is_false)) = self.walk_conjuncts(packed, phase, word, &mut open) {
+            while let Some((number, is_false)) =
+                self.walk_conjuncts(packed, (phase, position.edit), word, &mut open)
+            {
                 let holds = if is_false {
                     Some(false)
                 } else {
@@ -46,11 +51,12 @@ impl<'c> Worker<'c> {
     fn walk_conjuncts(
         &mut self,
         packed: &mut Packed<'c>,
-        phase: Phase,
+        (phase, edit): (Phase, u32),
         word: usize,
         open: &mut u64,
     ) -> Option<(usize, bool)> {
-        let Packed { dictionary, tries, conjuncts, cursors, .. } = packed;
+        let Packed { dictionary, tries, conjuncts, cursors, edits, .. } = packed;
+        let changed = (edit != STUTTER).then(|| edits.all[edit as usize].writes);
         let reading = &mut Reading {
             machine: &mut self.machine,
             dictionary,
@@ -64,7 +70,9 @@ impl<'c> Worker<'c> {
             *open & conjuncts.guards.open(tries, reading, word)
         };
         for number in numbers(word, all) {
+            tries.dependencies.changed = changed;
             let is_false = tries.walk(reading, conjuncts.guards.roots.start + number, None);
+            tries.dependencies.changed = None;
             conjuncts.get(number).credit.hits += u64::from(is_false.is_some());
             if is_false != Some(false) {
                 *open = all & u64::MAX << (number - word * PER_WORD) << 1;
@@ -129,7 +137,9 @@ impl<'c> Worker<'c> {
                 self.all_hold(packed, Phase::Expanding, position, words.clone())?
             }
         };
-        if let (Admission::Untried, Some(holds)) = (admission, holds) {
+        if holds == Some(true) && packed.edits.all[position.edit as usize].is_transient {
+            packed.note_passed(position.edit, Checked::Constraints);
+        } else if let (Admission::Untried, Some(holds)) = (admission, holds) {
             let is_decided = packed.undecided(position.edit, words).iter().all(|&word| word == 0);
             packed.edits.all[position.edit as usize].admission = match (is_decided, holds) {
                 (true, true) => Admission::Always,
@@ -166,7 +176,10 @@ impl<'c> Worker<'c> {
             let holds =
                 this.all_hold(packed, Phase::Admitting, position, packed.conjuncts.invariant_words())?
                     == Some(true);
-            if holds && !packed.edits.all[position.edit as usize].is_pruned {
+            let edit = &packed.edits.all[position.edit as usize];
+            if holds && edit.is_transient {
+                packed.note_passed(position.edit, Checked::Invariants);
+            } else if holds && !edit.is_pruned {
                 packed.prune(position.edit);
             }
             Ok(holds)

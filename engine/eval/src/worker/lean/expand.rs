@@ -3,7 +3,8 @@
 use super::{LOADED, SKIPPED, SUCCESSOR, Skipping};
 use crate::Outcome;
 use crate::packed::{
-    Admission, Change, PER_WORD, Packed, Phase, Position, Reading, STUTTER, Tag, Transition, numbers,
+    Admission, Change, PER_WORD, Packed, Phase, Position, Reading, STUTTER, Tag, Transition, is_product,
+    numbers,
 };
 use crate::worker::{Successor, Worker};
 
@@ -17,6 +18,16 @@ pub(super) struct Scratch {
     pub transitions: Vec<u32>,
     rejected: Vec<usize>,
     pub changes: Vec<Change>,
+}
+
+/// Replaces the products among an action's solutions by transitions. `None` if there is no room for them.
+#[inline(never)]
+fn compose(packed: &mut Packed<'_>, solutions: &mut [u32], action: usize) -> Option<()> {
+    for solution in solutions.iter_mut().filter(|solution| is_product(**solution)) {
+        *solution = packed.compose(*solution, action)?;
+    }
+    packed.tries.factors.forget_products();
+    Some(())
 }
 
 impl<'c> Worker<'c> {
@@ -82,6 +93,8 @@ impl<'c> Worker<'c> {
     #[inline(always)]
     fn gather(&mut self, packed: &mut Packed<'c>, parent: Position) -> Outcome<bool> {
         self.local.lean.scratch.transitions.clear();
+        packed.tries.factors.forget_products();
+        packed.transitions.free_transients();
         for word in 0..packed.guards.words() {
             let mut open = None;
             while let Some(missed) = self.walk_actions(packed, word, &mut open) {
@@ -101,20 +114,23 @@ impl<'c> Worker<'c> {
         word: usize,
         open: &mut Option<u64>,
     ) -> Option<usize> {
-        let Packed { dictionary, tries, guards, credits, cursors, .. } = packed;
-        let (state, found) =
-            (&mut cursors[Phase::Expanding as usize].state, &mut self.local.lean.scratch.transitions);
-        let (reading, first) =
-            (&mut Reading { machine: &mut self.machine, dictionary, state }, guards.roots.start);
-        let all = open.unwrap_or_else(|| guards.open(tries, reading, word));
+        let (found, first) = (&mut self.local.lean.scratch.transitions, packed.guards.roots.start);
+        let all = open.unwrap_or_else(|| {
+            let Packed { dictionary, tries, guards, cursors, .. } = packed;
+            let state = &mut cursors[Phase::Expanding as usize].state;
+            guards.open(tries, &mut Reading { machine: &mut self.machine, dictionary, state }, word)
+        });
         for action in numbers(word, all) {
-            let before = found.len();
-            if tries.walk(reading, first + action, Some(found)).is_none() {
+            let (before, (tries, mut reading)) =
+                (found.len(), packed.reading(&mut self.machine, Phase::Expanding));
+            if tries.walk(&mut reading, first + action, Some(found)).is_none()
+                || (tries.factors.has_products() && compose(packed, &mut found[before..], action).is_none())
+            {
                 found.truncate(before);
                 *open = Some(all & u64::MAX << (action - word * PER_WORD) << 1);
                 return Some(action);
             }
-            credits[first + action].hits += (found.len() - before) as u64;
+            packed.credits[first + action].hits += (found.len() - before) as u64;
         }
         None
     }

@@ -9,7 +9,9 @@ use trawl_value::{Failure, Val};
 
 use super::expand::MOST_SUCCESSORS;
 use crate::Outcome;
-use crate::packed::{Packed, Phase, Position, Reading, Subject, Tag, Target, Transition, trace};
+use crate::packed::{
+    Packed, Phase, Position, Reading, Subject, Tag, Target, Transition, is_product, name_of, trace,
+};
 use crate::worker::{Expansion, Worker};
 
 /// A cache may have given wrong answers before, so the search cannot go on.
@@ -24,6 +26,33 @@ fn disagreement(name: &str) -> Box<Failure> {
     })
 }
 
+/// Makes the transition at the end of a new solution's path, from the real one and what the path has read.
+/// `None` if there is no room for its edit.
+fn fill(packed: &mut Packed<'_>, solution: u32, real: u32, (action, reads): (usize, u64)) -> Option<()> {
+    let Packed { dictionary, tries, edits, conjuncts, transitions, .. } = packed;
+    let mut changes = edits.changes(transitions.all[real as usize].edit).to_vec();
+    let end = tries.factors.split(solution, |factor| {
+        changes.retain(|change| {
+            !dictionary.layout.is_within(dictionary.cells[change.cell as usize].part, factor.part)
+        });
+    });
+    let edit = edits.number(dictionary, conjuncts, &changes)?;
+    transitions.all[end as usize] = match is_product(solution) {
+        // Each product gets a tag of its own.
+        true => Transition { edit, tag: Tag { reads, ..Tag::UNKNOWN }, ..transitions.all[real as usize] },
+        false => transitions.traced(real, edit, Tag::new(action, reads, edits.all[edit as usize].writes)),
+    };
+    Some(())
+}
+
+/// Whether a trie's transition is the real one, and has read what it writes.
+fn is_same_step(packed: &Packed<'_>, known: u32, real: u32) -> bool {
+    let [known, real] = [known, real].map(|number| packed.transitions.all[number as usize]);
+    let step =
+        |Transition { edit, action, weight, .. }| (name_of(packed.edits.changes(edit)), action, weight);
+    step(known) == step(real) && packed.edits.all[known.edit as usize].writes & !known.tag.reads == 0
+}
+
 impl<'c> Worker<'c> {
     /// Adds an action's transitions to the list. Returns whether it could.
     #[inline(never)]
@@ -35,6 +64,7 @@ impl<'c> Worker<'c> {
     ) -> Outcome<bool> {
         let credit = &mut packed.credits[self.model.roles.actions.start + action];
         let began = (self.local.lean.timer.may_trace() && credit.spend()).then(Instant::now);
+        let has_products = credit.has_products;
         let state = self.row_at(packed, Phase::Expanding, parent)?;
         let (first, mut is_whole) = (self.pooled(), true);
         let wanted = Expansion { state, actions: action..action + 1, first_only: false };
@@ -46,7 +76,7 @@ impl<'c> Worker<'c> {
         let is_listed = generated.is_ok()
             && is_whole
             && before + rows.len() <= MOST_SUCCESSORS
-            && rows.clone().all(|row| self.add_transition(packed, state, row).is_some());
+            && rows.clone().all(|row| self.add_transition(packed, (state, row), has_products).is_some());
         let began = began.filter(|_| is_listed && packed.has_room());
         self.local.lean.untraced += u64::from(began.is_none());
         let traced = began.map_or(Ok(()), |_| self.trace_action(packed, (state, action), rows, before));
@@ -57,7 +87,12 @@ impl<'c> Worker<'c> {
         traced.map(|()| is_listed)
     }
 
-    fn add_transition(&mut self, packed: &mut Packed<'c>, from: u32, to: u32) -> Option<()> {
+    fn add_transition(
+        &mut self,
+        packed: &mut Packed<'c>,
+        (from, to): (u32, u32),
+        is_transient: bool,
+    ) -> Option<()> {
         let (model, machine, scratch) = (self.model, &mut self.machine, &mut self.local.lean.scratch);
         scratch.changes.clear();
         for part in 0..machine.env.pool.width {
@@ -69,13 +104,15 @@ impl<'c> Worker<'c> {
                 return None;
             }
         }
-        let edit = packed.edits.number(&packed.dictionary, &packed.conjuncts, &scratch.changes)?;
         let Row { action, inner, weight, .. } = machine.env.pool.rows[to as usize];
-        scratch.transitions.push(packed.transitions.untraced(
-            edit,
-            model.action_number(action, inner),
-            weight,
-        ));
+        let action = model.action_number(action, inner);
+        scratch.transitions.push(if is_transient {
+            let edit = packed.transient_edit(&scratch.changes)?;
+            packed.transitions.transient(edit, action, weight, None)
+        } else {
+            let edit = packed.edits.number(&packed.dictionary, &packed.conjuncts, &scratch.changes)?;
+            packed.transitions.untraced(edit, action, weight)
+        });
         Some(())
     }
 
@@ -107,30 +144,35 @@ impl<'c> Worker<'c> {
         let walked = packed.tries.walk(&mut reading, root, Some(&mut numbers));
         packed.guards.note_trace(&packed.tries, &reading, action);
         let real = &mut self.local.lean.scratch.transitions[listed..];
-        let new = numbers.iter().filter(|&&number| number as usize >= first).count();
-        if walked.is_none() || numbers.len() != real.len() || new != solutions.len() {
+        let is_new = |&&number: &&u32| packed.tries.factors.split(number, |_| {}) as usize >= first;
+        if walked.is_none()
+            || numbers.len() != real.len()
+            || numbers.iter().filter(is_new).count() != solutions.len()
+        {
             return Err(disagreement(name));
         }
-        packed.transitions.all.extend(
-            real.first().map(|&any| vec![packed.transitions.all[any as usize]; new]).unwrap_or_default(),
-        );
-        for ((number, real), row) in numbers.into_iter().map(|number| number as usize).zip(real).zip(rows) {
-            let Transition { edit, action: name_number, weight, .. } = packed.transitions.all[*real as usize];
-            if let Some(solution) = number.checked_sub(first).map(|at| &solutions[at]) {
-                let writes = packed.edits.all[edit as usize].writes;
-                if solution.hash != self.machine.env.pool.rows[row as usize].hash
-                    || writes & !solution.reads != 0
-                {
-                    return Err(disagreement(name));
-                }
-                packed.transitions.all[number] =
-                    packed.transitions.traced(*real, Tag::new(action, solution.reads, writes));
-            }
-            let known = packed.transitions.all[number];
-            if (known.edit, known.action, known.weight) != (edit, name_number, weight) {
+        let blank = real.first().map(|&any| packed.transitions.all[any as usize]);
+        packed.transitions.all.extend(blank.map(|blank| vec![blank; solutions.len()]).unwrap_or_default());
+        packed.credits[root].has_products |= numbers.iter().any(|&number| is_product(number));
+        for ((number, real), row) in numbers.into_iter().zip(real).zip(rows) {
+            let solution = (packed.tries.factors.split(number, |_| {}) as usize).checked_sub(first);
+            let solution = solution.map(|at| &solutions[at]);
+            if solution.is_some_and(|solution| solution.hash != self.machine.env.pool.rows[row as usize].hash)
+            {
                 return Err(disagreement(name));
             }
-            *real = number as u32;
+            let is_filled = solution
+                .is_none_or(|solution| fill(packed, number, *real, (action, solution.reads)).is_some());
+            let known = if is_product(number) { packed.compose(number, action) } else { Some(number) };
+            // Memory is used up, and the caches will start again.
+            let Some(known) = known.filter(|_| is_filled) else {
+                packed.tries.point(root as u32, Target::Missing, 0..0);
+                return Ok(());
+            };
+            if !is_same_step(packed, known, *real) {
+                return Err(disagreement(name));
+            }
+            *real = known;
         }
         Ok(())
     }

@@ -13,9 +13,9 @@ use trawl_interp::Engine;
 use trawl_value::{During, Failed, Failure, Hash};
 
 use super::Worker;
-use crate::Outcome;
 use crate::chunk::has_patches;
-use crate::packed::{Packed, Phase, Position, STUTTER, Tag, Timer};
+use crate::packed::{Packed, Phase, Position, STUTTER, Sites, Tag, Thresholds, Timer};
+use crate::{Compiled, Outcome};
 
 /// The handle of a loaded state is this plus its index in the batch. That of a successor has the next bit too.
 const LOADED: u32 = 1 << 31;
@@ -32,6 +32,19 @@ const SECONDS_PER_NODE: f64 = 40e-6;
 #[inline(always)]
 pub(super) fn is_handle(state: u32) -> bool {
     state >= LOADED
+}
+
+/// When a model's assignments are factored. Never if it has predicates on steps, whose tries belong to kept edits.
+fn thresholds(model: &Compiled, memory: usize) -> Option<Thresholds> {
+    let roles = &model.roles;
+    let has_steps = [&roles.action_constraints, &roles.action_properties, &roles.step_atoms]
+        .iter()
+        .any(|roots| !roots.is_empty());
+    (!has_steps).then(|| match model.settings().engine {
+        // The tests of this path have small models.
+        Engine::NativeAtOnce => Thresholds { solutions: 4, per_site: 2 },
+        _ => Thresholds { solutions: (memory >> 12).clamp(256, 1024) as u32, per_site: 12 },
+    })
 }
 
 /// Which successors a search can do without.
@@ -215,15 +228,21 @@ impl<'c> Worker<'c> {
                 .as_ref()
                 .is_none_or(|old| old.is_spent() || !old.dictionary.layout.has_skeleton(&skeleton));
             if is_new {
-                lean.packed = None;
+                let sites = lean.packed.take().map(|old| old.tries.sites.restarted());
+                let sites = sites.unwrap_or_else(|| Sites::new(thresholds(model, lean.memory)));
                 // SAFETY: only the old caches held kept values. The pool has just been loaded, and the skeleton
                 // is made of its values.
                 unsafe { machine.forget_kept() };
                 let skeleton =
                     skeleton.into_iter().map(|blank| machine.keep(blank)).collect::<Option<Vec<_>>>()?;
-                lean.packed =
-                    Packed::new(&model.code, &skeleton, (model.view, model.group.as_ref()), lean.memory)
-                        .map(Box::new);
+                lean.packed = Packed::new(
+                    &model.code,
+                    &skeleton,
+                    (model.view, model.group.as_ref()),
+                    sites,
+                    lean.memory,
+                )
+                .map(Box::new);
             }
             let packed = lean.packed.as_mut()?;
             match packed.batch.pack(machine, &mut packed.dictionary, rows.clone()) {
@@ -256,6 +275,7 @@ impl<'c> Worker<'c> {
     #[inline]
     pub fn end_group(&mut self, states: u32) {
         self.local.lean.successors.clear();
+        self.local.lean.packed.iter_mut().for_each(|packed| packed.end_group());
         if self.pooled() > states || states > 0 {
             self.truncate(states);
         }
