@@ -1,5 +1,5 @@
-//! One timely worker for each host. A round is a timestamp: messages go through an exchange operator,
-//! and progress tracking says when none of that round is still on its way.
+//! One timely worker for each host. A round is a timestamp, whose messages go through an exchange operator.
+//! It is over once each host's has arrived, or progress tracking says that no more will.
 
 use std::cell::RefCell;
 use std::io;
@@ -143,12 +143,10 @@ fn run_dataflow(
         input.advance_to(round + 1);
         let has_sent = |host| arrived.borrow().iter().any(|each| (each.round, each.from) == (round, host));
         let (mut running, mut waiting) = (Instant::now(), Waiting::begin(&watch.warn));
-        while probe.less_equal(&round) && loss.get().is_none() {
-            // A host can freeze between its message and its report of progress. The next round will lack its
-            // message and name it, so the wait is not spent twice.
-            let has_waited_enough =
-                || (0..hosts).all(has_sent) || (0..hosts).any(|host| watch.is_frozen(host));
-            if running.elapsed() >= STOPPING || (running.elapsed() >= 2 * HEARTBEAT && has_waited_enough()) {
+        // Progress takes a second trip between the hosts, so it is awaited only while a message is missing.
+        while !(0..hosts).all(has_sent) && probe.less_equal(&round) && loss.get().is_none() {
+            let is_any_frozen = || (0..hosts).any(|host| watch.is_frozen(host));
+            if running.elapsed() >= STOPPING || (running.elapsed() >= 2 * HEARTBEAT && is_any_frozen()) {
                 break;
             }
             worker.step_or_park(Some(POLL));
@@ -164,12 +162,12 @@ fn run_dataflow(
         let blame = |absent| (0..hosts).find(|host| watch.is_frozen(*host)).unwrap_or(absent);
         let absent = messages.iter().position(Option::is_none);
         let delivery = match (loss.get().filter(|_| probe.less_equal(&round)), absent) {
+            (_, None) => Ok(messages.into_iter().flatten().collect()),
             (Some(lost), _) => Err(lost.clone()),
             (None, Some(host)) if probe.less_equal(&round) => {
                 Err((blame(host), "it did not answer the stop".into()))
             }
             (None, Some(host)) => Err(loss.get().cloned().unwrap_or((host, "it has left the search".into()))),
-            (None, None) => Ok(messages.into_iter().flatten().collect()),
         };
         if deliver.send(delivery).is_err() {
             break;

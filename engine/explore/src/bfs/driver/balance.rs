@@ -20,7 +20,10 @@ const LEAST_SHARE: u64 = 16;
 /// What a host knows of the work that all have left in the level.
 pub(super) struct Loads {
     /// By host: the states that it had left at the last exchange.
-    pub left: Vec<u64>,
+    left: Vec<u64>,
+    /// The states that this host has expanded: so far, and when those were counted.
+    pub expanded: u64,
+    counted_at: u64,
     /// The seconds of this host's recent rounds, and the states that they expanded.
     recent: (f64, f64),
     shortest_round: Duration,
@@ -30,12 +33,19 @@ impl Loads {
     pub fn new(shortest_round: Option<Duration>) -> Self {
         Self {
             left: Vec::new(),
+            expanded: 0,
+            counted_at: 0,
             recent: (0.0, 0.0),
             shortest_round: shortest_round.unwrap_or(SHORTEST_ROUND),
         }
     }
 
+    pub fn note_counts(&mut self, left: Vec<u64>, counted_at: u64) {
+        (self.left, self.counted_at) = (left, counted_at);
+    }
+
     pub fn note_round(&mut self, time: Duration, states: u64) {
+        self.expanded += states;
         if states > 0 {
             self.recent = (self.recent.0 / 2.0 + time.as_secs_f64(), self.recent.1 / 2.0 + states as f64);
         }
@@ -47,7 +57,9 @@ impl Loads {
 
     /// Rounds get shorter as a host runs out of work, so that it is soon given more.
     pub fn round_length(&self) -> Duration {
-        let seconds = self.seconds_for(self.left.iter().copied().min().unwrap_or(0)) / ROUNDS_IN_HAND;
+        // The counts are a round old, and the others have gone on about as far as this host.
+        let least = self.left.iter().copied().min().unwrap_or(0).saturating_sub(self.expanded - self.counted_at);
+        let seconds = self.seconds_for(least) / ROUNDS_IN_HAND;
         Duration::from_secs_f64(seconds.min(LONGEST_ROUND.as_secs_f64())).max(self.shortest_round)
     }
 

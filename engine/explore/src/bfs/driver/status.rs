@@ -156,6 +156,7 @@ impl<M: Model> Driver<'_, '_, '_, M> {
         let mut messages: Vec<_> = outbox.mail.into_iter().map(message).collect();
         messages[0].graph = outbox.graph;
 
+        let counted_at = self.loads.expanded;
         let exchanged = if overlaps {
             self.exchange_during_round(shard, messages)?
         } else {
@@ -163,7 +164,7 @@ impl<M: Model> Driver<'_, '_, '_, M> {
         };
         let ((received, sent), mut statuses) = (exchanged, Vec::new());
         lock(&monitor.stats).sent += sent;
-        self.loads.left = received.iter().map(|message| message.left).collect();
+        self.loads.note_counts(received.iter().map(|message| message.left).collect(), counted_at);
         for (host, Message { status, stats, mail, graph, .. }) in received.into_iter().enumerate() {
             shard.deliver(host, mail, level)?;
             for (block, nodes) in graph {
