@@ -83,9 +83,9 @@ impl<'h> Layout<'h> {
         }
     }
 
-    /// Whether a part is another, or lies within it.
-    pub fn is_within(&self, part: u32, outer: u32) -> bool {
-        std::iter::successors(Some(part), |&part| Some(self[part].holder?.0)).any(|part| part == outer)
+    /// A part, and the tables that it lies in.
+    pub fn outwards(&self, part: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(part), |&part| Some(self[part].holder?.0))
     }
 
     /// The part at a key of a table.

@@ -172,6 +172,11 @@ impl<'h> Dictionary<'h> {
         }
     }
 
+    /// The signature of the cells that these change.
+    pub fn signature_of(&self, changes: &[Change]) -> u64 {
+        changes.iter().fold(0, |all, change| all | self.cells[change.cell as usize].signature)
+    }
+
     pub fn change(&self, cell: u16, old: u32, new: u32) -> Change {
         Change { cell, node: self.hashing.target(self.cells[cell as usize].part), old, new }
     }

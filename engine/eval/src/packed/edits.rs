@@ -125,7 +125,7 @@ impl Edits {
             changes: append(&mut self.changes, changes.iter().copied()),
             updates,
             deltas,
-            writes: cells.fold(0, |all, cell| all | cell.signature),
+            writes: dictionary.signature_of(changes),
             admission: if has_any(conjuncts.constraint_words()) {
                 Admission::Untried
             } else {
@@ -145,6 +145,10 @@ impl Edits {
             && changes <= (self.stretch.all.end - self.stretch.next) as usize
     }
 
+    pub(super) fn transient_bytes(&self) -> usize {
+        self.slots.numbers.len() * size_of::<Edit>() + self.stretch.all.len() * size_of::<Change>()
+    }
+
     /// `words` are those of a set of conjuncts.
     #[cold]
     pub(super) fn add_transient_room(&mut self, changes: usize, words: usize) {
@@ -155,7 +159,7 @@ impl Edits {
             self.conjuncts.resize(self.conjuncts.len() + words, 0);
         }
         if !self.has_transient_room(changes) {
-            let len = 2 * (self.stretch.all.len() + changes);
+            let len = 2 * self.stretch.all.len().max(changes);
             let all = append(&mut self.changes, std::iter::repeat_n(Change::default(), len));
             self.stretch = Stretch { next: all.start, all };
         }

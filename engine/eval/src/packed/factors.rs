@@ -18,9 +18,12 @@ const PRODUCT: u32 = 1 << 31;
 #[derive(Clone)]
 pub struct Factor {
     pub part: u32,
+    /// Most have one change or none, so the first is held here.
+    first: Change,
     changes: Range<u32>,
-    /// The signature of the cells that the path depends on.
+    /// The signatures of the cells that the path depends on, and of those that it changes.
     pub reads: u64,
+    pub writes: u64,
 }
 
 struct Product {
@@ -49,16 +52,22 @@ impl Factors {
         size_of_val(&self.all[..]) + size_of_val(&self.changes[..]) + 4 * self.taken.capacity()
     }
 
-    pub fn add(&mut self, part: u32, changes: &[Change], reads: u64) -> u32 {
-        let first = self.changes.len() as u32;
+    pub fn add(&mut self, part: u32, changes: &[Change], reads: u64, writes: u64) -> u32 {
+        let (start, first) = (self.changes.len() as u32, changes.first().copied().unwrap_or_default());
         self.changes.extend_from_slice(changes);
-        self.all.push(Factor { part, changes: first..self.changes.len() as u32, reads });
+        self.all.push(Factor { part, first, changes: start..self.changes.len() as u32, reads, writes });
         self.all.len() as u32 - 1
     }
 
+    /// It has no branch on whether a leaf changes, since that cannot be predicted.
     #[inline(always)]
-    pub fn changes(&self, factor: &Factor) -> &[Change] {
-        &self.changes[factor.changes.start as usize..factor.changes.end as usize]
+    pub fn add_changes(&self, factor: &Factor, out: &mut Vec<Change>) {
+        let (Range { start, end }, len) = (factor.changes.clone(), out.len());
+        out.push(factor.first);
+        out.truncate(len + usize::from(end > start));
+        if end - start > 1 {
+            out.extend_from_slice(&self.changes[start as usize + 1..end as usize]);
+        }
     }
 
     /// Call it before the next state is walked.

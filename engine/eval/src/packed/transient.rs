@@ -22,28 +22,35 @@ pub enum Checked {
 impl Packed<'_> {
     /// The transition that a product of an action instance stands for. `None` if there is no room for it.
     pub fn compose(&mut self, product: u32, instance: usize) -> Option<u32> {
-        let (factors, mut changes, mut reads) = (&self.tries.factors, std::mem::take(&mut self.composed), 0);
+        let (factors, mut changes) = (&self.tries.factors, std::mem::take(&mut self.composed));
+        let (mut reads, mut writes) = (0, 0);
         changes.clear();
         let rest = factors.split(product, |factor| {
-            factors.changes(factor).iter().for_each(|&change| changes.push(change));
-            reads |= factor.reads;
+            factors.add_changes(factor, &mut changes);
+            (reads, writes) = (reads | factor.reads, writes | factor.writes);
         });
         let Transition { edit, action, weight, tag, .. } = self.transitions.all[rest as usize];
         self.edits.changes(edit).iter().for_each(|&change| changes.push(change));
-        let edit = self.transient_edit(&changes);
+        writes |= self.edits.all[edit as usize].writes;
+        let edit = self.transient_edit(&changes, writes);
         self.composed = changes;
-        let tag = Tag::new(instance, reads | tag.reads, self.edits.all[edit? as usize].writes);
-        Some(self.transitions.transient(edit?, action, weight, Some(tag)))
+        Some(self.transitions.transient(
+            edit?,
+            action,
+            weight,
+            Some(Tag::new(instance, reads | tag.reads, writes)),
+        ))
     }
 
-    /// `None` if there is no room for it.
-    #[inline]
-    pub fn transient_edit(&mut self, changes: &[Change]) -> Option<u32> {
+    /// `writes` is the signature of the changes. `None` if there is no room for it.
+    #[inline(always)]
+    pub fn transient_edit(&mut self, changes: &[Change], writes: u64) -> Option<u32> {
         if changes.is_empty() {
             return Some(STUTTER);
         } else if !self.edits.has_transient_room(changes.len()) {
-            self.check_memory();
-            if self.dictionary.is_full {
+            // The stretch of changes doubles, and the old ones stay.
+            let needed = self.edits.transient_bytes() + size_of_val(changes);
+            if needed > self.memory / 32 || self.bytes() + 2 * needed > self.memory / 4 * 3 {
                 return None;
             }
             self.edits.add_transient_room(changes.len(), self.conjuncts.words());
@@ -54,17 +61,13 @@ impl Packed<'_> {
         } else {
             Admission::Always
         };
-        let signature = |change: &Change| self.dictionary.cells[change.cell as usize].signature;
-        Some(self.edits.transient(
-            changes,
-            changes.iter().map(signature).fold(0, |all, one| all | one),
-            admission,
-        ))
+        Some(self.edits.transient(changes, writes, admission))
     }
 
     /// Frees the transient edits. No successor may be used afterwards.
     #[inline]
     pub fn end_group(&mut self) {
+        self.transitions.forget_pending_tags();
         if self.edits.free_transients() {
             self.visit_edit(Phase::Expanding, STUTTER);
             self.visit_edit(Phase::Admitting, STUTTER);

@@ -9,6 +9,8 @@ use super::transient::Slots;
 
 /// Products can have any number of tags. Those beyond so many get no number, so their states skip nothing.
 const MOST_TAGS: usize = 1 << 11;
+/// A tag's number from this one on is its place among the pending ones.
+const PENDING: u32 = 1 << 31;
 
 /// One solution of an action.
 #[derive(Clone, Copy)]
@@ -30,6 +32,8 @@ pub struct Transitions {
     untraced: FxHashMap<[u32; 3], u32>,
     /// The places of the state in hand's transitions whose edits are transient.
     slots: Slots,
+    /// The tags of the group's products. Few lead to a state that is saved, and only those need a number.
+    pending_tags: Vec<Tag>,
     pub has_constraints: bool,
     merges_states: bool,
 }
@@ -42,13 +46,25 @@ impl Transitions {
     pub fn new(module: &Module, merges_states: bool) -> Self {
         let has_constraints =
             [Role::Constraint, Role::ActionConstraint].iter().any(|&role| !module.with_role(role).is_empty());
-        let (all, tag_numbers, untraced, slots) = Default::default();
-        Self { all, tags: vec![Tag::UNKNOWN], tag_numbers, untraced, slots, has_constraints, merges_states }
+        let (all, tag_numbers, untraced, slots, pending_tags) = Default::default();
+        Self {
+            all,
+            tags: vec![Tag::UNKNOWN],
+            tag_numbers,
+            untraced,
+            slots,
+            pending_tags,
+            has_constraints,
+            merges_states,
+        }
     }
 
     /// About how much memory it holds.
     pub fn bytes(&self) -> usize {
-        self.all.len() * size_of::<Transition>() + self.tags.capacity() * 64 + self.untraced.capacity() * 20
+        self.all.len() * size_of::<Transition>()
+            + self.tags.capacity() * 64
+            + self.pending_tags.capacity() * size_of::<Tag>()
+            + self.untraced.capacity() * 20
     }
 
     fn guarded(&self, tag: Tag) -> Tag {
@@ -71,13 +87,28 @@ impl Transitions {
         })
     }
 
+    /// The lasting number of a transition's tag.
+    #[inline(always)]
+    pub fn lasting(&mut self, tag_number: u32) -> u32 {
+        match tag_number.checked_sub(PENDING).map(|at| self.pending_tags[at as usize]) {
+            None => tag_number,
+            Some(tag) if self.tags.len() < MOST_TAGS => self.tag_number(tag),
+            Some(tag) => self.tag_numbers.get(&tag).copied().unwrap_or(0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn forget_pending_tags(&mut self) {
+        self.pending_tags.clear();
+    }
+
     /// The number of a transition that lasts until [`Self::free_transients`].
     #[inline]
     pub fn transient(&mut self, edit: u32, action: u32, weight: u32, tag: Option<Tag>) -> u32 {
-        let tag_number = match tag.filter(|_| !self.merges_states) {
-            Some(tag) if self.tags.len() < MOST_TAGS => self.tag_number(tag),
-            tag => tag.and_then(|tag| self.tag_numbers.get(&tag).copied()).unwrap_or(0),
-        };
+        let tag_number = tag.filter(|_| !self.merges_states).map_or(0, |tag| {
+            self.pending_tags.push(tag);
+            PENDING + self.pending_tags.len() as u32 - 1
+        });
         let tag = self.guarded(tag.unwrap_or(untraced_tag(edit)));
         let transition = Transition { edit, action, weight, tag_number, tag };
         let number = self.slots.take().unwrap_or_else(|| {

@@ -218,6 +218,8 @@ impl<'a, 'h> Tracer<'a, 'h> {
 
     /// Notes the state that the next variables hold.
     pub(super) fn emit(&mut self) -> Flow {
+        // Each solution is put together from all of the factors.
+        self.fuel = self.fuel.checked_sub(self.factors.len() as u32).ok_or(Stop::Failed)?;
         let (machine, mut sum) = (&mut *self.reading.machine, Hash(0, 0));
         let width = machine.env.pool.width;
         for at in 0..width {

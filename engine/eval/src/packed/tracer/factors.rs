@@ -203,7 +203,7 @@ impl<'h> Tracer<'_, 'h> {
         if self.tries.edges[self.at as usize].target != Target::Value {
             self.tries.add_value(trie, self.at, name_of(&changes)).ok_or(Stop::Failed)?;
             self.tries.edges[self.at as usize].projection =
-                self.tries.factors.add(part, &changes, self.reads);
+                self.tries.factors.add(part, &changes, self.reads, dictionary.signature_of(&changes));
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashSet;
 use trawl_interp::Row;
 use trawl_ir::{NodeId, Slot};
 use trawl_value::{Failure, Val};
@@ -31,10 +32,13 @@ fn disagreement(name: &str) -> Box<Failure> {
 fn fill(packed: &mut Packed<'_>, solution: u32, real: u32, (action, reads): (usize, u64)) -> Option<()> {
     let Packed { dictionary, tries, edits, conjuncts, transitions, .. } = packed;
     let mut changes = edits.changes(transitions.all[real as usize].edit).to_vec();
-    let end = tries.factors.split(solution, |factor| {
-        changes.retain(|change| {
-            !dictionary.layout.is_within(dictionary.cells[change.cell as usize].part, factor.part)
-        });
+    let mut factored = FxHashSet::default();
+    let end = tries.factors.split(solution, |factor| _ = factored.insert(factor.part));
+    changes.retain(|change| {
+        !dictionary
+            .layout
+            .outwards(dictionary.cells[change.cell as usize].part)
+            .any(|part| factored.contains(&part))
     });
     let edit = edits.number(dictionary, conjuncts, &changes)?;
     transitions.all[end as usize] = match is_product(solution) {
@@ -107,7 +111,8 @@ impl<'c> Worker<'c> {
         let Row { action, inner, weight, .. } = machine.env.pool.rows[to as usize];
         let action = model.action_number(action, inner);
         scratch.transitions.push(if is_transient {
-            let edit = packed.transient_edit(&scratch.changes)?;
+            let edit =
+                packed.transient_edit(&scratch.changes, packed.dictionary.signature_of(&scratch.changes))?;
             packed.transitions.transient(edit, action, weight, None)
         } else {
             let edit = packed.edits.number(&packed.dictionary, &packed.conjuncts, &scratch.changes)?;
@@ -164,7 +169,7 @@ impl<'c> Worker<'c> {
             let is_filled = solution
                 .is_none_or(|solution| fill(packed, number, *real, (action, solution.reads)).is_some());
             let known = if is_product(number) { packed.compose(number, action) } else { Some(number) };
-            // Memory is used up, and the caches will start again.
+            // The leaves that it has added cannot be filled in, for want of memory.
             let Some(known) = known.filter(|_| is_filled) else {
                 packed.tries.point(root as u32, Target::Missing, 0..0);
                 return Ok(());

@@ -319,7 +319,7 @@ impl<'c> Worker<'c> {
         let tag = if state < SUCCESSOR {
             packed.transitions.tag_number(packed.batch.tag(position.parent))
         } else {
-            tag
+            packed.transitions.lasting(tag)
         };
         if chunk >= packed.writers.len() {
             packed.writers.resize_with(chunk + 1, Default::default);

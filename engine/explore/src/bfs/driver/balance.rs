@@ -58,7 +58,8 @@ impl Loads {
     /// Rounds get shorter as a host runs out of work, so that it is soon given more.
     pub fn round_length(&self) -> Duration {
         // The counts are a round old, and the others have gone on about as far as this host.
-        let least = self.left.iter().copied().min().unwrap_or(0).saturating_sub(self.expanded - self.counted_at);
+        let least =
+            self.left.iter().copied().min().unwrap_or(0).saturating_sub(self.expanded - self.counted_at);
         let seconds = self.seconds_for(least) / ROUNDS_IN_HAND;
         Duration::from_secs_f64(seconds.min(LONGEST_ROUND.as_secs_f64())).max(self.shortest_round)
     }
