@@ -20,7 +20,8 @@ pub struct Options {
     /// Processes, each with --workers workers
     #[arg(long, default_value_t = 2)]
     hosts: usize,
-    /// Also run one such process alone, and give the speed-up against it
+    /// Also run one such process alone, and give the speed-up against it. The ceiling is what the machine gives
+    /// to as many processes that are not connected
     #[arg(long)]
     compare: bool,
     /// Begin the run in one process, stop it after this long, and deal it out
@@ -37,9 +38,9 @@ pub struct Options {
 pub fn run(bench: &Bench, options: &Options) -> Result<()> {
     let cases = bench.answered_cases(TIMED_ROWS)?;
     println!(
-        "| Model | States | Time | Peak memory | Bytes sent/state | Resumed at | One process | Speed-up |"
+        "| Model | States | Time | Peak memory | Bytes sent/state | Resumed at | One process | Speed-up | Ceiling |"
     );
-    println!("|---|{}", "---:|".repeat(7));
+    println!("|---|{}", "---:|".repeat(8));
     let mut failed = 0;
     for case in &cases {
         let row = options.row(bench, case).unwrap_or_else(|error| {
@@ -59,20 +60,25 @@ impl Options {
         for _ in 0..self.kills {
             self.kill_one(bench, case, scratch.path(), &mut random)?;
         }
-        let runs = self.finish(bench, case, scratch.path())?;
+        let runs = side_by_side(self.commands(bench, case, scratch.path())?, scratch.path())?;
         runs.iter().try_for_each(|run| case.judge(&run.answer))?;
         let peak = ByteSize(runs.iter().map(|run| run.peak_memory).max().unwrap_or_default());
         ensure!(bench.memory.is_none_or(|memory| peak <= memory), "a host used {peak}");
-        let (answer, seconds) = (&runs[0].answer, runs.iter().map(|run| run.seconds).fold(0.0, f64::max));
+        let (answer, seconds) = (&runs[0].answer, longest(&runs));
         let sent = answer.sent as f64 / answer.distinct.max(1) as f64;
         let mut row =
             format!("{} | {seconds:.2} s | {peak} | {sent:.1} | {} |", answer.distinct, answer.resumed_at);
         if self.compare {
-            let trawl = bench.trawl()?;
-            let dir = scratch.path().join("alone");
-            let alone = measure::trawl(&mut trawl.check(case, &dir)?, &dir)?;
-            case.judge(&alone.answer)?;
-            row += &format!(" {:.2} s | {:.2}", alone.seconds, alone.seconds / seconds);
+            let apart = |count: usize| -> Result<f64> {
+                let check =
+                    |index| bench.trawl()?.check(case, &scratch.path().join(format!("{index}-of-{count}")));
+                let runs = side_by_side((0..count).map(check).collect::<Result<_>>()?, scratch.path())?;
+                runs.iter().try_for_each(|run| case.judge(&run.answer))?;
+                Ok(longest(&runs))
+            };
+            let alone = apart(1)?;
+            let ceiling = self.hosts as f64 * alone / apart(self.hosts)?;
+            row += &format!(" {alone:.2} s | {:.2} | {ceiling:.2}", alone / seconds);
         }
         Ok(row)
     }
@@ -122,12 +128,16 @@ impl Options {
                 .with_context(|| format!("after a kill, a host ended with {status}"))
         })
     }
+}
 
-    fn finish(&self, bench: &Bench, case: &Case, scratch: &Path) -> Result<Vec<Measurement>> {
-        thread::scope(|scope| {
-            let start = |mut command| scope.spawn(move || measure::trawl(&mut command, scratch));
-            let hosts: Vec<_> = self.commands(bench, case, scratch)?.into_iter().map(start).collect();
-            hosts.into_iter().map(|host| host.join().ok().context("a thread has panicked")?).collect()
-        })
-    }
+fn side_by_side(commands: Vec<Command>, scratch: &Path) -> Result<Vec<Measurement>> {
+    thread::scope(|scope| {
+        let start = |mut command| scope.spawn(move || measure::trawl(&mut command, scratch));
+        let runs: Vec<_> = commands.into_iter().map(start).collect();
+        runs.into_iter().map(|run| run.join().ok().context("a thread has panicked")?).collect()
+    })
+}
+
+fn longest(runs: &[Measurement]) -> f64 {
+    runs.iter().map(|run| run.seconds).fold(0.0, f64::max)
 }

@@ -126,6 +126,7 @@ fn run_dataflow(
         let exchanged = sent.exchange(|addressed| addressed.to as u64);
         exchanged.inspect(move |addressed| inbox.borrow_mut().push(addressed.clone())).probe().0
     });
+    let mut has_failed = false;
     loop {
         let messages = match to_send.recv_timeout(POLL) {
             Ok(messages) => messages,
@@ -169,6 +170,7 @@ fn run_dataflow(
             }
             (None, Some(host)) => Err(loss.get().cloned().unwrap_or((host, "it has left the search".into()))),
         };
+        has_failed |= delivery.is_err();
         if deliver.send(delivery).is_err() {
             break;
         }
@@ -181,7 +183,7 @@ fn run_dataflow(
         worker.step_or_park(Some(POLL));
     }
     // A host that leaves at once could be taken by others for the one that was lost.
-    if loss.get().is_some() && worker.has_dataflows() {
+    if has_failed && loss.get().is_some() {
         thread::sleep(4 * POLL);
     }
 }
