@@ -8,8 +8,8 @@ use trawl_value::{Hash, hash};
 use super::conjuncts::Conjuncts;
 use super::dictionary::{Change, Dictionary};
 use super::hashing::UNVIEWED;
+use super::slots::{Slots, Stretch};
 use super::sums::{Lanes, Sums, Update};
-use super::transient::{Slots, Stretch};
 
 /// The edit that changes nothing.
 pub const STUTTER: u32 = 0;

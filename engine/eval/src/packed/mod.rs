@@ -23,6 +23,7 @@ mod policy;
 mod projection;
 mod reads;
 mod shape;
+mod slots;
 mod state;
 mod sums;
 mod tracer;

@@ -3,8 +3,6 @@
 //! A kept edit has its fingerprint's deltas and its open conjuncts worked out once. A transient one gets both from
 //! its changes, and what a check has shown is remembered by the value that a change writes.
 
-use std::ops::Range;
-
 use super::diamonds::Tag;
 use super::dictionary::{Change, patch_of};
 use super::edits::Admission;
@@ -106,25 +104,4 @@ impl Packed<'_> {
         let (dictionary, changes) = (&self.dictionary, self.edits.changes(edit));
         with_blocks!(dictionary.hashing, |lanes| self.sums.fingerprint_after(dictionary, changes, lanes))
     }
-}
-
-/// Places in a list of kept things that are used again and again.
-#[derive(Default)]
-pub struct Slots {
-    pub numbers: Vec<u32>,
-    pub used: usize,
-}
-
-impl Slots {
-    #[inline(always)]
-    pub fn take(&mut self) -> Option<u32> {
-        self.numbers.get(self.used).copied().inspect(|_| self.used += 1)
-    }
-}
-
-/// Likewise for a stretch of such a list.
-#[derive(Default)]
-pub struct Stretch {
-    pub all: Range<u32>,
-    pub next: u32,
 }

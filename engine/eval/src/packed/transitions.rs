@@ -5,7 +5,7 @@ use trawl_ir::{Module, Role};
 
 use super::diamonds::Tag;
 use super::edits::STUTTER;
-use super::transient::Slots;
+use super::slots::Slots;
 
 /// Products can have any number of tags. Those beyond so many get no number, so their states skip nothing.
 const MOST_TAGS: usize = 1 << 11;
